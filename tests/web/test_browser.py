@@ -104,7 +104,7 @@ def test_a_dropped_file_is_corrected_and_its_text_stays_text(visit, site):
 
 
 def test_a_refused_file_is_explained_in_place(visit, serve):
-    page = visit(serve(upload_bytes=2**20))
+    page = visit(serve(max_upload_bytes=2**20))
     page.evaluate(DROP, ["big.csv", "1\n" * 2**20])
     page.get_by_text("larger than the limit of 1 MB").wait_for()
     page.evaluate(DROP, ["press.andon", "no model"])

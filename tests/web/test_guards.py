@@ -26,14 +26,14 @@ def test_any_other_address_needs_a_token(host):
 
 def test_a_further_name_needs_a_token_and_a_token_some_length():
     with pytest.raises(InputError, match="needs a token"):
-        Settings(names=("andon.example",))
+        Settings(allowed_hosts=("andon.example",))
     for token in ("", "short", "long but with spaces in it"):
         with pytest.raises(InputError, match="at least 16"):
             Settings(token=token)
 
 
 def test_a_shared_server_answers_to_addresses_and_its_own_names():
-    settings = Settings(host="0.0.0.0", token=TOKEN, names=("Andon.example",))
+    settings = Settings(host="0.0.0.0", token=TOKEN, allowed_hosts=("Andon.example",))
     assert all(
         map(settings.answers_to, ["192.0.2.7", "andon.example", socket.gethostname().lower()])
     )
@@ -111,7 +111,7 @@ def test_signing_in_gives_a_cookie_that_is_not_the_token(serve):
 
 @pytest.mark.parametrize("path", ["/upload", "/api/predict/table"])
 def test_a_large_upload_is_refused_whether_or_not_it_states_its_size(serve, model, path):
-    site = serve(model, upload_bytes=2**20)
+    site = serve(model, max_upload_bytes=2**20)
     request = site.build_request("POST", path, files={"file": ("big.csv", b"1\n" * 2**20)})
     headers, body = {"content-type": request.headers["content-type"]}, request.read()
     for content in (body, iter([body[: 2**19], body[2**19 :]])):
@@ -140,7 +140,7 @@ def test_only_so_many_uploads_arrive_at_once(serve, monkeypatch):
 
 
 def test_the_queue_is_limited_and_a_stopped_job_makes_room(serve):
-    site = serve(most_waiting=1)
+    site = serve(max_queue=1)
     table = site.upload("a.csv", TABLE)
     first, second = (site.start(table, "analyze", target="result", sweep="yes") for _ in range(2))
     refused = site.post(f"{table}/check", data={"target": "result"})
@@ -157,7 +157,7 @@ def test_the_queue_is_limited_and_a_stopped_job_makes_room(serve):
 def test_a_full_server_refuses_until_something_is_removed(site, monkeypatch):
     table = site.upload("a.csv", TABLE * 100)
     held = sum(path.stat().st_size for path in site.workspace.folder.rglob("*") if path.is_file())
-    monkeypatch.setattr(Settings, "stored_bytes", held)
+    monkeypatch.setattr(Settings, "max_stored_bytes", held)
     assert site.post("/upload", files={"file": TABLE}).status_code == 507
     assert site.post(f"{table}/check").status_code == 507
     site.post(table.replace("tables", "remove"))

@@ -39,9 +39,9 @@ def serve(
         host=host,
         port=port,
         token=token,
-        names=tuple(allow_host or ()),
-        upload_bytes=max_upload * 2**20,
-        most_waiting=max_queue,
+        allowed_hosts=tuple(allow_host or ()),
+        max_upload_bytes=max_upload * 2**20,
+        max_queue=max_queue,
     )
     from andon.model.file import load
     from andon.web import server

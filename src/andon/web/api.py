@@ -18,6 +18,7 @@ from andon.tables.table import ReadOptions
 from andon.web import schemas
 from andon.web.preview import ONE_READER
 from andon.web.rows import encode_rows, parse_rows
+from andon.web.wording import in_api_words
 from andon.web.workspace import Workspace
 
 _QUICK_BYTES = 32_768  # Up to here, handing over to a thread would cost more than it frees.
@@ -41,7 +42,7 @@ _PROBLEMS: dict[int | str, dict[str, Any]] = {
 
 def score_rows(model: Model, body: bytes, decimal: str | None = None) -> Response:
     X, read, notes = encode_rows(model, parse_rows(body), decimal)
-    return _as_json(model.answers(X, read), [*map(schemas.in_api_words, notes)])
+    return _as_json(model.answers(X, read), [*map(in_api_words, notes)])
 
 
 def warm_up(model: Model) -> None:
@@ -104,7 +105,7 @@ def no_scoring_routes() -> APIRouter:
 def _score_table(model: Model, path: Path, kind: str, reading: ReadOptions) -> Response:
     output = path.parent.parent / f"scored.{'parquet' if kind == 'json' else kind}"
     result = job.predict(model, path, output, **reading)
-    notes = [*map(schemas.in_api_words, result.notes)]
+    notes = [*map(in_api_words, result.notes)]
     notes += [f"Drift: '{drift.column}' {drift.finding}." for drift in result.drift]
     if kind == "json":
         scored = pl.read_parquet(output.read_bytes())

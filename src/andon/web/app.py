@@ -13,8 +13,9 @@ from andon.errors import AndonError
 from andon.model.model import Model
 from andon.web import api, pages
 from andon.web.guards import Door, Guards
-from andon.web.schemas import Health, in_api_words
+from andon.web.schemas import Health
 from andon.web.views import refusal
+from andon.web.wording import in_api_words
 from andon.web.workspace import Workspace
 
 

@@ -1,6 +1,5 @@
 """The jobs that the page offers, and the form of each."""
 
-import re
 from dataclasses import dataclass
 
 from andon.web import controls
@@ -18,6 +17,10 @@ class Job:
     @property
     def fields(self) -> tuple[Field, ...]:
         return self.main + self.more
+
+    @property
+    def needs_model(self) -> bool:
+        return _MODEL in self.main
 
 
 _SEPARATORS = {word: word for word in ("comma", "semicolon", "tab", "space", "|")}
@@ -50,7 +53,7 @@ READING = (
         "one",
         {"yes": "Day first: 31/01", "no": "Month first: 01/31"},
         is_yes,
-        flags=("--day-first", "--month-first"),
+        spelt=("--day-first", "--month-first"),
     ),
     whole("header_row", "Row of names", "Its number as Excel shows it, or 0 for none."),
     Field(
@@ -74,7 +77,9 @@ _KEEP = columns("keep", "Use anyway", hint="Columns that only look like an id or
 _GROUP = column("group", "Group", "id", hint="Test on whole groups of this column, such as lots.")
 _TIME = column("time", "Time", "time", blank="The first column of dates")
 _SEED = whole("seed", "Seed", "A whole number. The same seed gives the same result.")
-_MODEL = Field("saved", "Model", "one", lambda form: form.models, required=True, keyword="model")
+_MODEL = Field(
+    "saved", "Model", "one", lambda form: form.models, required=True, keyword="model", spelt=()
+)
 _YES_OR_NO = {"yes": "yes", "no": "no"}
 
 _ANALYZE = Job(
@@ -104,7 +109,7 @@ _ANALYZE = Job(
             {"no": "no"},
             is_yes,
             blank="yes",
-            flags=("--no-balance",),
+            spelt=("--no-balance",),
         ),
         _SEED,
         Field("reference", "Also compare gradient boosting", "tick"),
@@ -126,7 +131,7 @@ _CLEAN = Job(
             "one",
             _YES_OR_NO,
             is_yes,
-            flags=("--ordered", "--unordered"),
+            spelt=("--ordered", "--unordered"),
         ),
         choice(
             "criterion",
@@ -171,7 +176,9 @@ _ACTIVITY = Job(
     ),
     more=(
         Field("bin", "Length of a bin", "text", hint="Such as 30m or 1h."),
-        Field("timezone", "Time zone", "one", controls.time_zones, blank="As written"),
+        Field(
+            "timezone", "Time zone", "one", lambda form: controls.time_zones(), blank="As written"
+        ),
         Field("country", "Public holidays", "text", hint="A country, such as CZ, US or DE-BY."),
         Field(
             "holidays",
@@ -179,7 +186,7 @@ _ACTIVITY = Job(
             "text",
             convert=controls.days_off,
             hint="Dates such as 2024-12-24, 2024-12-27..2025-01-01.",
-            flags=("--holiday",),
+            spelt=("--holiday",),
         ),
         whole("days", "Days to forecast", "A whole number; 7 if blank."),
         amount("false_alerts", "False alerts a month", "How many you will bear; 1 if blank."),
@@ -202,7 +209,10 @@ JOBS = {
     "predict": Job(
         title="Score parts",
         question="Are these new parts good?",
-        main=(_MODEL, choice("format", "Kind of file", "Like the input", "xlsx csv parquet")),
+        main=(
+            _MODEL,
+            choice("format", "Kind of file", "Like the input", "xlsx csv parquet", spelt=()),
+        ),
         more=(),
     ),
     "update": Job(
@@ -214,21 +224,3 @@ JOBS = {
     "map": _MAP,
     "activity": _ACTIVITY,
 }
-
-
-def in_page_words(message: str, job: Job | None = None) -> str:
-    """Name the page's controls where a message names the command's options.
-
-    >>> in_page_words("Choose one with --sheet.")
-    'Choose one with “Sheet”.'
-    """
-    fields = READING + (job.fields if job else ())
-    names = {option: entry.label for entry in fields for option in entry.options}
-    message = re.sub(r"--role (?:COLUMN=(\w+)|'[^']*=(\w+)')", r"“Read as: \1\2”", message)
-    names["--role"] = "Read as"
-    names |= {f"'andon {command}'": entry.title for command, entry in JOBS.items()}
-    return re.sub(
-        r"(?<![\w'-])--[a-z][a-z-]*|'andon \w+'",
-        lambda found: f"“{names[found[0]]}”" if found[0] in names else found[0],
-        message,
-    )

@@ -31,7 +31,9 @@ def result_column(name: str, label: str, **details: Any) -> Field:
 
 def flag_columns(keyword: str) -> Field:
     hint = "Where each defect has a 0/1 column: choose one as the result, and tick the others."
-    return Field("flags", "More result columns", "several", _flags, hint=hint, keyword=keyword)
+    return Field(
+        "flags", "More result columns", "several", _flags, hint=hint, keyword=keyword, spelt=()
+    )
 
 
 def labels(name: str, label: str, *follows: str, hint: str) -> Field:
@@ -75,12 +77,8 @@ def sides(text: str) -> tuple[int, int]:
     return n_rows, n_columns
 
 
-def time_zones(form: Form) -> Choices:
-    return _time_zones()
-
-
 @cache
-def _time_zones() -> Choices:
+def time_zones() -> Choices:
     return {zone: zone for zone in sorted(available_timezones() - {"localtime", "Factory"})}
 
 

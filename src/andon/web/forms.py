@@ -43,12 +43,12 @@ class Field:
     blank: str = "Automatic"  # What choosing nothing means
     required: bool = False
     keyword: str = ""
-    flags: tuple[str, ...] = ()  # What messages call it, if not --name
+    spelt: tuple[str, ...] | None = None  # The command's options for it, if not --name
     follows: tuple[str, ...] = ()  # The fields that its list depends on
 
     @property
     def options(self) -> tuple[str, ...]:
-        return self.flags or (f"--{self.name.replace('_', '-')}",)
+        return (f"--{self.name.replace('_', '-')}",) if self.spelt is None else self.spelt
 
     def choices(self, form: Form) -> Choices:
         return self.offer(form) if callable(self.offer) else self.offer

@@ -39,12 +39,12 @@ class Door:
         # Cookies go to every port of a host, so this one is not the token and dies with the server.
         self._cookie, self._session = f"andon-{secrets.token_hex(4)}", secrets.token_urlsafe()
 
-    def fits(self, token: str) -> bool:
+    def is_token(self, token: str) -> bool:
         return self._token is None or _same(token.strip(), self._token)
 
     def admits(self, request: Request) -> bool:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if self.fits(token if scheme.lower() == "bearer" else ""):
+        if self.is_token(token if scheme.lower() == "bearer" else ""):
             return True
         return _same(request.cookies.get(self._cookie, ""), self._session)
 
@@ -87,7 +87,7 @@ class Guards:
 
     def _limit(self, path: str) -> int:
         if path in _UPLOADS:
-            return self._settings.upload_bytes
+            return self._settings.max_upload_bytes
         return _MOST_SIGN_IN_BYTES if path == SIGN_IN else MOST_BODY_BYTES
 
     def _check_sender(self, request: Request) -> None:

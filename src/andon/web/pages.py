@@ -23,7 +23,7 @@ from andon.web.preview import preview_of
 from andon.web.runs import Run
 from andon.web.tasks import Order
 from andon.web.views import page
-from andon.web.workspace import Upload, Workspace, found, new_id
+from andon.web.workspace import Upload, Workspace, new_id, or_404
 
 _MOST_FILES = 400
 _ROLE = "role:"
@@ -54,7 +54,7 @@ async def _values(sent: Sent) -> Values:
     return values
 
 
-Here = Annotated[Workspace, Depends(_workspace)]
+TheWorkspace = Annotated[Workspace, Depends(_workspace)]
 Entered = Annotated[Values, Depends(_values)]
 
 
@@ -63,14 +63,14 @@ def _see(path: str) -> Response:
 
 
 @router.get("/")
-def home(here: Here) -> Response:
+def home(workspace: TheWorkspace) -> Response:
     return page(
         "home.html",
-        uploads=list(here.uploads.values())[::-1],
-        runs=list(here.runs.values())[::-1],
-        models=dict(here.brought_models),
+        uploads=list(workspace.uploads.values())[::-1],
+        runs=list(workspace.runs.values())[::-1],
+        models=dict(workspace.brought_models),
         jobs=JOBS,
-        limit=here.settings.upload_bytes,
+        limit=workspace.settings.max_upload_bytes,
     )
 
 
@@ -87,7 +87,7 @@ def sign_in_form() -> Response:
 @router.post(SIGN_IN)
 def sign_in(request: Request, values: Entered) -> Response:
     door = request.app.state.door
-    if not door.fits(values.get("token", [""])[0]):
+    if not door.is_token(values.get("token", [""])[0]):
         return page("sign_in.html", 401, problem="That is not this server's token.")
     response = _see("/")
     door.remember(request, response)
@@ -95,7 +95,7 @@ def sign_in(request: Request, values: Entered) -> Response:
 
 
 @router.post("/upload")
-def receive(here: Here, sent: Sent) -> Response:
+def receive(workspace: TheWorkspace, sent: Sent) -> Response:
     """Take tables, a model, or both. With both, the next step is to score."""
     chosen = [file for file in sent.getlist("file") if isinstance(file, UploadFile)]
     files = [(file.filename, file.file) for file in chosen if file.filename]
@@ -104,37 +104,42 @@ def receive(here: Here, sent: Sent) -> Response:
     model, tables = sent.get("saved"), []
     for file in files:
         if file[0].lower().endswith(".andon"):
-            model = here.add_model(file)
+            model = workspace.add_model(file)
         else:
             tables.append(file)
     if not tables:
         return _see(f"/models/{model}")
-    upload = here.add_table(tables)
-    if isinstance(model, str) and model in here.models and not upload.preview.problem:
+    upload = workspace.add_table(tables)
+    if isinstance(model, str) and model in workspace.models and not upload.preview.problem:
         return _see(f"/tables/{upload.id}/predict?saved={model}")
     return _see(f"/tables/{upload.id}")
 
 
 @router.get("/models/{id}")
-def show_model(here: Here, id: str) -> Response:
-    return page("model.html", id=id, model=found(here.models, id), limit=here.settings.upload_bytes)
+def show_model(workspace: TheWorkspace, id: str) -> Response:
+    return page(
+        "model.html",
+        id=id,
+        model=or_404(workspace.models, id),
+        limit=workspace.settings.max_upload_bytes,
+    )
 
 
 @router.post("/remove/{id}")
-def remove(here: Here, id: str) -> Response:
-    here.remove(id)
+def remove(workspace: TheWorkspace, id: str) -> Response:
+    workspace.remove(id)
     return _see("/")
 
 
 @router.get("/tables/{id}")
-def show_table(here: Here, id: str) -> Response:
-    upload = found(here.uploads, id)
-    return _table_page(upload, upload.values, here.without_paths(upload.preview.problem))
+def show_table(workspace: TheWorkspace, id: str) -> Response:
+    upload = or_404(workspace.uploads, id)
+    return _table_page(upload, upload.values, workspace.without_paths(upload.preview.problem))
 
 
 @router.post("/tables/{id}")
-def read_again(here: Here, id: str, values: Entered) -> Response:
-    upload = found(here.uploads, id)
+def read_again(workspace: TheWorkspace, id: str, values: Entered) -> Response:
+    upload = or_404(workspace.uploads, id)
     try:
         options = cast(ReadOptions, keywords(READING, Form(values, upload.preview)))
     except InputError as error:
@@ -145,8 +150,8 @@ def read_again(here: Here, id: str, values: Entered) -> Response:
         if name.startswith(_ROLE)
     }
     preview = preview_of(upload.paths, options)
-    if id in here.uploads:
-        here.uploads[id] = replace(upload, preview=preview, values=values, options=options)
+    if id in workspace.uploads:
+        workspace.uploads[id] = replace(upload, preview=preview, values=values, options=options)
     return _see(f"/tables/{id}")
 
 
@@ -164,98 +169,106 @@ def _table_page(upload: Upload, values: Values, problem: str, status: int = 200)
 
 
 @router.get("/tables/{id}/{job}")
-def show_form(here: Here, id: str, job: str, saved: str = "", like: str = "") -> Response:
+def show_form(
+    workspace: TheWorkspace, id: str, job: str, saved: str = "", like: str = ""
+) -> Response:
     """`saved` chooses a model, and `like` fills the form as it was for an earlier run."""
-    newest = list(here.models)[:1]
+    newest = list(workspace.models)[:1]
     values = (
-        here.runs[like].values if like in here.runs else {"saved": [saved] if saved else newest}
+        workspace.runs[like].values
+        if like in workspace.runs
+        else {"saved": [saved] if saved else newest}
     )
-    return _job_page(here, id, job, values)
+    return _job_page(workspace, id, job, values)
 
 
 @router.post("/tables/{id}/{job}")
-def start(here: Here, id: str, job: str, values: Entered) -> Response:
-    upload, fields = found(here.uploads, id), found(JOBS, job).fields
+def start(workspace: TheWorkspace, id: str, job: str, values: Entered) -> Response:
+    upload, entry = or_404(workspace.uploads, id), or_404(JOBS, job)
     if "refresh" in values or upload.preview.problem:
-        return _job_page(here, id, job, values)
+        return _job_page(workspace, id, job, values)
     try:
-        given = keywords(fields, Form(values, upload.preview, here.model_names))
-        if job in ("predict", "update"):
-            given["model"] = found(here.models, given["model"]).path
-        here.require_room()
-        folder = here.folder / new_id()
+        given = keywords(entry.fields, Form(values, upload.preview, workspace.model_names))
+        if entry.needs_model:
+            given["model"] = or_404(workspace.models, given["model"]).path
+        workspace.require_room()
+        folder = workspace.folder / new_id()
         order = Order(
             job=job, paths=upload.paths, keywords={**upload.options, **given}, folder=folder
         )
         run = Run(id=folder.name, source=upload.name, upload=id, values=values, order=order)
-        here.queue.add(run)
+        workspace.queue.add(run)
     except InputError as error:
-        return _job_page(here, id, job, values, str(error), 422)
+        return _job_page(workspace, id, job, values, str(error), 422)
     except HTTPException as error:  # The form comes back filled in, for another try.
-        return _job_page(here, id, job, values, error.detail, error.status_code)
-    here.runs[run.id] = run
+        return _job_page(workspace, id, job, values, error.detail, error.status_code)
+    workspace.runs[run.id] = run
     return _see(f"/runs/{run.id}")
 
 
 def _job_page(
-    here: Workspace, id: str, job: str, values: Values, problem: str = "", status: int = 200
+    workspace: Workspace, id: str, job: str, values: Values, problem: str = "", status: int = 200
 ) -> Response:
-    upload = found(here.uploads, id)
+    upload = or_404(workspace.uploads, id)
     if upload.preview.problem:
         return _see(f"/tables/{id}")
-    form = Form(values, upload.preview, here.model_names)
-    return page("job.html", status, upload=upload, job=found(JOBS, job), form=form, problem=problem)
+    form = Form(values, upload.preview, workspace.model_names)
+    return page(
+        "job.html", status, upload=upload, job=or_404(JOBS, job), form=form, problem=problem
+    )
 
 
 @router.get("/runs/{id}")
-def show_run(here: Here, id: str) -> Response:
-    run = replace(live := found(here.runs, id))  # A copy, which cannot finish halfway down the page
+def show_run(workspace: TheWorkspace, id: str) -> Response:
+    run = replace(
+        live := or_404(workspace.runs, id)
+    )  # A copy, which cannot finish halfway down the page
     return page(
         "run.html",
         run=run,
         job=JOBS[run.order.job],
-        status_line=here.queue.status(live),
-        problem=here.without_paths(run.problem),
-        has_table=run.upload in here.uploads,
-        has_model=id in here.models,
+        status_line=workspace.queue.status(live),
+        problem=workspace.without_paths(run.problem),
+        has_table=run.upload in workspace.uploads,
+        has_model=id in workspace.models,
     )
 
 
 @router.get("/runs/{id}/progress")
-def progress(here: Here, id: str) -> dict[str, Any]:
-    run = found(here.runs, id)
-    return {"state": run.state, "step": here.queue.status(run), "share": run.share}
+def progress(workspace: TheWorkspace, id: str) -> dict[str, Any]:
+    run = or_404(workspace.runs, id)
+    return {"state": run.state, "step": workspace.queue.status(run), "share": run.share}
 
 
 @router.post("/runs/{id}/stop")
-def stop(here: Here, id: str) -> Response:
-    here.queue.stop(found(here.runs, id))
+def stop(workspace: TheWorkspace, id: str) -> Response:
+    workspace.queue.stop(or_404(workspace.runs, id))
     return _see(f"/runs/{id}")
 
 
 @router.post("/runs/{id}/continue")
-def continue_with_cleaned(here: Here, id: str) -> Response:
-    run = found(here.runs, id)
+def continue_with_cleaned(workspace: TheWorkspace, id: str) -> Response:
+    run = or_404(workspace.runs, id)
     with _result_file(run, "cleaned.csv").open("rb") as file:
-        upload = here.add_table([(_download_name(run, "cleaned.csv"), file)])
+        upload = workspace.add_table([(_download_name(run, "cleaned.csv"), file)])
     return _see(f"/tables/{upload.id}")
 
 
 @router.get("/runs/{id}/report")
-def report(here: Here, id: str) -> Response:
-    path = _result_file(found(here.runs, id), "report.html")
+def report(workspace: TheWorkspace, id: str) -> Response:
+    path = _result_file(or_404(workspace.runs, id), "report.html")
     return FileResponse(path, headers={"content-security-policy": _REPORT_POLICY})
 
 
 @router.get("/runs/{id}/files/{name}")
-def download(here: Here, id: str, name: str) -> Response:
-    run = found(here.runs, id)
+def download(workspace: TheWorkspace, id: str, name: str) -> Response:
+    run = or_404(workspace.runs, id)
     return FileResponse(_result_file(run, name), filename=_download_name(run, name))
 
 
 def _result_file(run: Run, name: str) -> Path:
     files = run.outcome.files if run.outcome else ()
-    return found({file: run.order.folder / file for file in files}, name)
+    return or_404({file: run.order.folder / file for file in files}, name)
 
 
 def _download_name(run: Run, name: str) -> str:

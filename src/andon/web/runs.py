@@ -38,8 +38,8 @@ class Run:
 
 
 class Queue:
-    def __init__(self, workspace: Path, most_waiting: int) -> None:
-        self._workspace, self._most_waiting = workspace, most_waiting
+    def __init__(self, workspace: Path, max_queue: int) -> None:
+        self._workspace, self._max_queue = workspace, max_queue
         self._active: list[Run] = []
         self._worker: Worker | None = None
         self._lock = threading.RLock()
@@ -54,7 +54,7 @@ class Queue:
 
     def add(self, run: Run) -> None:
         with self._lock:
-            if len(self._active) > self._most_waiting:
+            if len(self._active) > self._max_queue:
                 raise HTTPException(
                     429, "The queue is full. Wait for a job to finish, or stop one, and try again."
                 )

@@ -1,6 +1,5 @@
 """What the scoring API takes and gives, as its OpenAPI description states it."""
 
-import re
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
@@ -62,19 +61,6 @@ class TableOptions(BaseModel, extra="forbid"):
     sheet: str | None = None
     day_first: bool | None = None
     missing: list[str] | None = None
-
-
-def in_api_words(message: str) -> str:
-    """Name the API's parameters where a message names the command's options.
-
-    >>> in_api_words("Give --decimal , or --header-row.")
-    'Give ?decimal=, or ?header_row.'
-    """
-    message = re.sub(r"--decimal ([.,])", r"?decimal=\1", message)
-    message = message.replace("--month-first", "?day_first=false")
-    for name in TableOptions.model_fields:
-        message = message.replace(f"--{name.replace('_', '-')}", f"?{name}")
-    return message
 
 
 def describe(model: Model) -> Description:

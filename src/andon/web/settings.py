@@ -16,12 +16,12 @@ class Settings:
     host: str = "127.0.0.1"
     port: int = 8000
     token: str | None = field(default=None, repr=False)
-    names: tuple[str, ...] = ()  # Further names under which clients reach the server
-    upload_bytes: int = 1024 * 2**20
-    most_waiting: int = 8
+    allowed_hosts: tuple[str, ...] = ()  # Further names under which clients reach the server
+    max_upload_bytes: int = 1024 * 2**20
+    max_queue: int = 8
 
     def __post_init__(self) -> None:
-        if self.token is None and not all(map(is_loopback, (self.host, *self.names))):
+        if self.token is None and not all(map(is_loopback, (self.host, *self.allowed_hosts))):
             raise InputError(
                 "Other computers could reach this server, so it needs a token. Put one in the "
                 f"environment variable ANDON_TOKEN, or give --token. To make one: {_MAKE_A_TOKEN}"
@@ -31,20 +31,20 @@ class Settings:
                 f"A token needs at least {SHORTEST_TOKEN} ASCII characters and no spaces. "
                 f"To make one: {_MAKE_A_TOKEN}"
             )
-        for name in self.names:
+        for name in self.allowed_hosts:
             if not re.fullmatch(r"[\w.-]+", name, re.ASCII):
                 raise InputError(
                     f"--allow-host takes a bare name such as andon.plant.example, not '{name}'."
                 )
 
     @property
-    def stored_bytes(self) -> int:
+    def max_stored_bytes(self) -> int:
         """The most that uploads and results may take up together."""
-        return max(10 * self.upload_bytes, 2**30)
+        return max(10 * self.max_upload_bytes, 2**30)
 
     def answers_to(self, name: str) -> bool:
         """Whether `name` means this server. Any site can point a name of its own at our address."""
-        if is_loopback(name) or name in map(str.lower, (self.host, *self.names)):
+        if is_loopback(name) or name in map(str.lower, (self.host, *self.allowed_hosts)):
             return True
         if is_loopback(self.host):
             return False

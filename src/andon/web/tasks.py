@@ -13,7 +13,7 @@ from andon._work import Progress
 from andon.errors import InputError
 from andon.model.status import OK
 from andon.report import scores
-from andon.report.folder import renderer, write_results
+from andon.report.folder import write_results
 from andon.tables.names import distinct_names
 from andon.tables.table import DeclaredRole
 from andon.web.preview import Excerpt, excerpt_of
@@ -39,9 +39,10 @@ class Order:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Outcome:
-    summary: str
-    notes: tuple[str, ...]
     files: tuple[str, ...]
+    # Scoring writes no report, so the page shows these instead.
+    summary: str = ""
+    notes: tuple[str, ...] = ()
     excerpt: Excerpt | None = None
 
 
@@ -51,8 +52,7 @@ def perform(order: Order, progress: Progress) -> Outcome:
     job = getattr(andon, FUNCTIONS[order.job])
     result = job(source=order.paths, progress=progress, **order.keywords)
     progress("Writing the report", 0, 1)
-    files = tuple(path.name for path in write_results(result, order.folder))
-    return Outcome(summary=renderer(result).text(result), notes=result.notes, files=files)
+    return Outcome(files=tuple(path.name for path in write_results(result, order.folder)))
 
 
 def _score(order: Order, progress: Progress) -> Outcome:

@@ -10,7 +10,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from andon import __version__
 from andon.tables.names import counted
-from andon.web.catalogue import in_page_words
+from andon.web.wording import in_page_words
 
 
 def page(template: str, status: int = 200, **context: Any) -> HTMLResponse:

@@ -7,18 +7,15 @@ import os
 import re
 import secrets
 import shutil
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import BinaryIO, TypeVar
+from typing import TypeVar
 
 from starlette.exceptions import HTTPException
 
-from andon.errors import InputError
 from andon.model.file import load
 from andon.model.model import Model
 from andon.tables.table import ReadOptions
@@ -26,15 +23,12 @@ from andon.web.forms import Choices, Values
 from andon.web.preview import Preview, preview_of
 from andon.web.runs import Queue, Run
 from andon.web.settings import Settings
+from andon.web.storage import NamedFile, safe_name, store
 
 MODEL_FILE = "model.andon"
 MOST_ITEMS = 1000
-_LONGEST_NAME_BYTES = 120
-_UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\ud800-\udfff]')
-_DEVICE = re.compile(r"(con|prn|aux|nul|com\w|lpt\w|conin\$|conout\$) *(\.|$)", re.IGNORECASE)
 
 Item = TypeVar("Item")
-NamedFile = tuple[str, BinaryIO]
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -57,22 +51,11 @@ class SavedModel:
     path: Path
 
 
-def safe_name(name: str) -> str:
-    r"""What a client calls its file, reduced to a plain name on any system.
-
-    >>> safe_name(r"..\exports/Linie 3: März.csv"), safe_name(".."), safe_name("nul.csv")
-    ('Linie 3_ März.csv', 'table', '_nul.csv')
-    """
-    name = _UNSAFE.sub("_", re.split(r"[/\\]", name)[-1])
-    name = name.encode()[-_LONGEST_NAME_BYTES:].decode(errors="ignore").strip(". ")
-    return f"_{name}" if _DEVICE.match(name) else name or "table"
-
-
 def new_id() -> str:
     return secrets.token_hex(8)
 
 
-def found(items: Mapping[str, Item], id: str) -> Item:
+def or_404(items: Mapping[str, Item], id: str) -> Item:
     if (item := items.get(id)) is None:
         raise HTTPException(404, "This was removed, or the server has been restarted since.")
     return item
@@ -85,7 +68,7 @@ class Workspace:
         self.uploads: dict[str, Upload] = {}
         self.runs: dict[str, Run] = {}
         self.brought_models: dict[str, SavedModel] = {}
-        self.queue = Queue(self.folder, settings.most_waiting)
+        self.queue = Queue(self.folder, settings.max_queue)
 
     def close(self) -> None:
         try:
@@ -111,7 +94,7 @@ class Workspace:
         self.require_room()
         self.queue.prepare()
         with self._new_folder() as folder:
-            paths = self._store(files, folder)
+            paths = store(files, folder)
             upload = Upload(id=folder.name, paths=paths, preview=preview_of(paths, {}))
         self.uploads[upload.id] = upload
         return upload
@@ -119,7 +102,7 @@ class Workspace:
     def add_model(self, file: NamedFile) -> str:
         self.require_room()
         with self._new_folder() as folder:
-            (path,) = self._store([file], folder)
+            (path,) = store([file], folder)
             load(path)
         self.brought_models[folder.name] = SavedModel(path.name, path)
         return folder.name
@@ -134,10 +117,10 @@ class Workspace:
     def passing(self, files: Sequence[NamedFile]) -> Iterator[tuple[Path, ...]]:
         """Hold files for one request."""
         with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as folder:
-            yield self._store(files, Path(folder))
+            yield store(files, Path(folder))
 
     def remove(self, id: str) -> None:
-        found({**self.uploads, **self.runs, **self.brought_models}, id)
+        or_404({**self.uploads, **self.runs, **self.brought_models}, id)
         for run in list(self.runs.values()):
             if run.is_active and id in (run.id, run.upload, *run.values.get("saved", ())):
                 raise HTTPException(409, "A job is using this. Let it finish, or stop it first.")
@@ -147,7 +130,7 @@ class Workspace:
 
     def require_room(self) -> None:
         n_items = len(self.uploads) + len(self.runs) + len(self.brought_models)
-        if n_items >= MOST_ITEMS or self._n_bytes() >= self.settings.stored_bytes:
+        if n_items >= MOST_ITEMS or self._n_bytes() >= self.settings.max_stored_bytes:
             raise HTTPException(
                 507, "The server holds as much as it may. Remove some tables or results first."
             )
@@ -171,29 +154,3 @@ class Workspace:
         except BaseException:
             shutil.rmtree(folder, ignore_errors=True)
             raise
-
-    def _store(self, files: Sequence[NamedFile], folder: Path) -> tuple[Path, ...]:
-        """Each file has a folder of its own, so that it can keep its name in reports."""
-        paths = tuple(folder / str(n) / safe_name(name) for n, (name, _) in enumerate(files))
-        for path, (_, content) in zip(paths, files, strict=True):
-            try:
-                path.parent.mkdir(parents=True)
-                with path.open("xb") as file:
-                    shutil.copyfileobj(content, file, 2**20)
-            except OSError as error:
-                raise HTTPException(
-                    507, f"The server cannot store '{path.name}': {error.strerror}."
-                ) from None
-            _refuse_if_fatal(path)
-        return paths
-
-
-def _refuse_if_fatal(path: Path) -> None:
-    """A corrupt Parquet page can abort the process that reads it, so another one tries first."""
-    with path.open("rb") as file:
-        if not file.read(4).startswith((b"PAR1", b"\x1f\x8b")):  # A gzip may hold one.
-            return
-    trial = [sys.executable, "-P", "-c", "import sys, andon; andon.read_table(sys.argv[1])"]
-    # An exception exits with 1, and is put into words when the file is read for real.
-    if subprocess.run([*trial, str(path)], capture_output=True).returncode not in (0, 1):
-        raise InputError(f"'{path.name}' is damaged, or too large to read. Export it again.")
