@@ -16,7 +16,7 @@ SHAPES = {
     "activity/steel_energy.csv": (35040, 7, 1, 3),
     "activity/wind_turbine_events.csv": (5604, 2, 2, 3),
     "classify/ai4i.csv": (10000, 12, 0, 2),
-    "classify/cylinder_bands.arff": (540, 22, 0, 18),
+    "classify/cylinder_bands.arff": (540, 23, 1, 16),
     "classify/glass.data": (214, 11, 0, 0),
     "classify/injection_lenses.csv": (1451, 14, 0, 0),
     "classify/secom_subset.csv": (1255, 434, 0, 1),

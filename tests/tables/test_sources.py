@@ -95,18 +95,24 @@ ARFF = """% A comment
 @data
 28.7,1,OK
 % Another
-?, 1, 'short, cold'
+?, x, 'short, cold'
 """
 
 
 def test_arff(read):
     assert read(ARFF).frame.to_dict(as_series=False) == {
         "melt temp": [28.7, None],
-        "gate": ["1", "1"],
+        "gate": ["1", "x"],
         "result": ["OK", "short, cold"],
     }
     with pytest.raises(InputError, match="Line 10"):
         read(ARFF + "1,2\n")
+
+
+def test_a_word_that_arff_lists_but_never_uses_makes_no_category(read):
+    head = "@relation r\n@attribute date {20240301,x}\n@attribute gap {0.2,0.200,x}\n@data\n"
+    frame = read(head + "20240301,0.2\n20240301,0.200\n").frame
+    assert frame.rows() == [(datetime(2024, 3, 1), 0.2)] * 2
 
 
 @pytest.mark.parametrize("through_parquet", [False, True])

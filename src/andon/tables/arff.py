@@ -48,24 +48,17 @@ def read_arff(data: Bytes, name: str, request: Request) -> Part:
     if not rows:
         raise InputError(f"'{name}' has a header but no rows of data.")
     names = distinct_names(names)
+    frame = pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row")
+    # Converters list every value that they met, numbers and strays alike, so the cells decide.
+    listed = [column for column, kind in zip(frame, kinds, strict=True) if kind.startswith("{")]
+    worded = [column for column in listed if not all(map(is_number, column.drop_nulls().unique()))]
     return Part(
         name=name,
-        cells=pl.DataFrame(rows, schema=dict.fromkeys(names, pl.String), orient="row"),
+        cells=frame,
         reading=Reading(format="arff", encoding=text.encoding, decimal="."),
         lines=pl.Series(lines),
         notes=list(text.notes),
-        hints={
-            column: "category"
-            for column, kind in zip(names, kinds, strict=True)
-            if _has_words(kind)
-        },
-    )
-
-
-def _has_words(kind: str) -> bool:
-    """Tell whether an attribute lists its values, and some of them are not numbers."""
-    return kind.startswith("{") and not all(
-        is_number(_unquoted(value)) for value in _CELL.findall(kind.strip("{} "))
+        hints={column.name: "category" for column in worded},
     )
 
 
