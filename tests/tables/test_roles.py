@@ -31,6 +31,16 @@ CASES = {
     "sorted readings": ("p", np.sort(rng.normal(size=N)), "number"),
     "sorted whole readings": ("p", np.sort(rng.normal(90, 8, N).round()), "number"),
     "tool age": ("wear", rows % 60, "number"),
+    "wear that only rises": ("Tool wear 2 (VB)", rng.integers(1, 4, N).cumsum(), "number"),
+    "rising by fits and starts": ("x", rng.integers(0, 4, N).cumsum(), "number"),
+    "a counter that pauses": ("Shot count", rng.integers(0, 4, N).cumsum(), "id"),
+    "shots of one or two parts": ("n", (rng.random(N) < 0.7).cumsum(), "id"),
+    "a hardness": ("Brinell number", rng.integers(150, 250, N), "number"),
+    "a coarse hardness": ("Rockwell number", rng.integers(58, 63, N), "number"),
+    "a bell under a code's name": ("Falling number", rng.normal(300, 25, N).round(), "number"),
+    "codes spread evenly": ("Drawing number", rng.integers(150, 250, N), "id"),
+    "codes, the first commonest": ("Error code", rng.geometric(0.05, N), "id"),
+    "numbered sensors": ("Pressure sensor no", rng.integers(1, 6, N), "category"),
     "constant": ("c", [2.5] * (N - 1) + [None], "constant"),
     "empty": ("c", [None] * N, "constant"),
     "dates": ("d", [date(2024, 1, 1 + n % 9) for n in range(N)], "time"),
@@ -47,3 +57,18 @@ def test_roles(name, values, kind):
 def test_a_declared_role_stands():
     table = Table(frame=pl.DataFrame({"a": rows, "b": rows % 3}), roles={"a": "number", "b": "id"})
     assert [role.kind for role in find_roles(table).values()] == ["number", "id"]
+
+
+@pytest.mark.parametrize(
+    ("name", "unit", "kind"),
+    [
+        ("Gap", "µm", "number"),
+        ("Elapsed", "s", "id"),
+        ("Meter", "kWh", "id"),
+        ("Total water", "l", "id"),
+        ("RECORD", "RN", "id"),
+    ],
+)
+def test_a_unit_tells_a_rising_reading_from_a_counter(name, unit, kind):
+    table = Table(frame=pl.DataFrame({name: rows}), units={name: unit})
+    assert find_roles(table)[name].kind == kind

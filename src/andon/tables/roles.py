@@ -1,5 +1,6 @@
 """What each column is, judged without the target: number, category, time, id or constant."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,6 +10,7 @@ import polars as pl
 from andon._arrays import Floats
 from andon.tables.labels import words_in
 from andon.tables.table import DeclaredRole, Table
+from andon.tables.words import UNIT
 
 Kind = Literal["number", "category", "time", "id", "constant", "leak", "target"]
 
@@ -16,6 +18,14 @@ _LOT_WORDS = frozenset({"lot", "batch", "order", "job", "serial"})
 CODE_WORDS = frozenset({"id", "no", "nr", "num", "number", "code", "#"})
 _COUNTER_WORDS = CODE_WORDS | {"shot", "part", "piece", "row", "index", "seq", "counter", "record"}
 _MEASURE_WORDS = frozenset({"since", "per", "in", "of", "until", "after"})  # Shots since job
+_QUANTITIES = frozenset({
+    "wear", "temperature", "temp", "pressure", "force", "torque", "speed", "flow",
+    "voltage", "vibration", "humidity", "moisture", "viscosity", "density", "weight", "mass",
+    "length", "width", "height", "depth", "thickness", "diameter", "roughness", "hardness",
+    "brinell", "vickers", "rockwell", "knoop", "reynolds", "kappa", "acid", "iodine",
+    "octane", "cetane",
+})  # fmt: skip
+_RUNNING_UNIT = re.compile(r"[mµμu]?s|sec.*|min.*|h|hrs?|hours?|d|days?|pcs|units?|[kMG]?Wh")
 _MOST_LOTS = 10  # With more, new parts will come from lots that the model never saw.
 _MOST_CODES = 32
 _MOST_CATEGORIES = 100
@@ -33,7 +43,10 @@ class Role:
 
 def find_roles(table: Table) -> dict[str, Role]:
     """Return every column's role. One that the user declared stands, unless it never varies."""
-    return {column.name: _role(column, table.roles.get(column.name)) for column in table.frame}
+    return {
+        column.name: _role(column, table.roles.get(column.name), table.units.get(column.name, ""))
+        for column in table.frame
+    }
 
 
 def names_a_lot(name: str) -> bool:
@@ -55,7 +68,7 @@ def as_numbers(column: pl.Series) -> Floats:
     return column.cast(pl.Float64).to_numpy()
 
 
-def _role(column: pl.Series, declared: DeclaredRole | None) -> Role:
+def _role(column: pl.Series, declared: DeclaredRole | None, unit: str) -> Role:
     if not column.count():
         return Role("constant", "is empty")
     is_number = column.dtype.is_numeric() or column.dtype == pl.Duration
@@ -68,7 +81,7 @@ def _role(column: pl.Series, declared: DeclaredRole | None) -> Role:
     if declared is not None and declared != "time":
         return Role(declared)
     if is_number:
-        return _role_of_numbers(column)
+        return Role("number") if _names_a_reading(column.name, unit) else _role_of_numbers(column)
     if column.dtype.is_temporal() or _holds_clock_times(column):
         return Role("time", "is a time: it says when, not why")
     n_distinct = column.drop_nulls().n_unique()
@@ -90,31 +103,51 @@ def _many_codes(n_distinct: int) -> Role:
     return Role("id", f"is a code with {n_distinct:,} values, which a model would learn by heart")
 
 
+def _names_a_reading(name: str, unit: str) -> bool:
+    """Whether the header says what was measured. Clocks and meters have units too, but only run."""
+    bare_name = re.sub(r"[\[(].*", "", name)
+    words = [word for word in words_in(bare_name) if word != "number" and not word.isdigit()]
+    if words and words[-1] in _QUANTITIES:
+        return True
+    is_measured = bool(UNIT.fullmatch(unit)) and not _RUNNING_UNIT.fullmatch(unit)
+    return is_measured and not (CODE_WORDS | {"serial", "total", "counter"}).intersection(words)
+
+
 def _role_of_numbers(column: pl.Series) -> Role:
-    values = as_numbers(column.drop_nulls())
+    words, known = words_in(column.name), column.drop_nulls()
+    values = as_numbers(known)
     whole = bool((values == np.floor(values)).all())
-    if _counts_rows(values, whole):
+    if _counts_rows(values, whole, is_named=bool(_COUNTER_WORDS.intersection(words))):
         return Role("id", "rises or falls with the rows like a row number, serial or counter")
     if not whole:
         return Role("number")
-    n_distinct = column.drop_nulls().n_unique()
+    n_distinct = known.n_unique()
     # Readings this close together would repeat by chance; serials in any order hardly do.
     by_chance = min(len(values) ** 2 / (2 * (np.ptp(values) + 1)), len(values) / 3)
     too_distinct = by_chance > 10 and len(values) - n_distinct < by_chance / 8
-    named = _COUNTER_WORDS.issuperset(words_in(column.name)) and n_distinct > max(
-        len(values) / 2, 8
-    )
+    named = _COUNTER_WORDS.issuperset(words) and n_distinct > max(len(values) / 2, 8)
     if too_distinct or named:
         return Role("id", "is an id: nearly every row has its own whole number")
-    is_lot = names_a_lot(column.name)
-    if is_lot or CODE_WORDS.intersection(words_in(column.name)[-1:]):
-        most = _MOST_LOTS if is_lot else _MOST_CODES
-        return _many_codes(n_distinct) if n_distinct > most else Role("category")
-    return Role("number")
+    if names_a_lot(column.name):
+        return _many_codes(n_distinct) if n_distinct > _MOST_LOTS else Role("category")
+    if not CODE_WORDS.intersection(words[-1:]):
+        return Role("number")
+    if n_distinct <= _MOST_CODES:
+        return Role("category")
+    return Role("number") if _is_bell_shaped(values) else _many_codes(n_distinct)
 
 
-def _counts_rows(values: Floats, whole: bool) -> bool:
-    """Tell a counter from a reading that the file happens to be sorted by: its steps are even."""
+def _is_bell_shaped(values: Floats) -> bool:
+    """Readings crowd around a middle and thin out to both sides. Codes lie evenly or in clumps."""
+    counts = np.histogram(values, bins=5, range=tuple(np.quantile(values, [0.005, 0.995])))[0]
+    peak = int(counts.argmax())
+    slopes = np.diff(counts)
+    has_one_peak = (slopes[:peak] > 0).all() and (slopes[peak:] < 0).all()
+    return bool(has_one_peak and counts[peak] > 2.5 * max(counts[0], counts[-1]))
+
+
+def _counts_rows(values: Floats, whole: bool, is_named: bool) -> bool:
+    """Tell a counter from a reading that rises, or that the file happens to be sorted by."""
     steps = np.diff(values)
     moves = steps[steps != 0]
     if len(moves) < 8:
@@ -122,9 +155,11 @@ def _counts_rows(values: Floats, whole: bool) -> bool:
     one_way = max((moves > 0).mean(), (moves < 0).mean())
     if one_way < 0.95:
         return False
-    if whole and one_way == 1 and len(moves) > len(steps) / 2:
-        return True
     even = np.isclose(moves, np.median(moves), rtol=1e-3, atol=0).mean() >= 0.9
+    # A serial may skip, and a counter may pause. What does both is a reading, unless so named.
+    fewest_moves = len(steps) * (0.5 if even or is_named else 0.9)
+    if whole and one_way == 1 and len(moves) > fewest_moves:
+        return True
     # Several rows may share a shot number. A sorted reading bunches around its middle instead.
     runs = np.diff(np.flatnonzero(steps))
     regular = (runs == np.median(runs)).mean() >= 0.8 and len(moves) > min(len(steps) / 4, 32)
