@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import polars as pl
@@ -59,6 +60,7 @@ def test_the_score_after_is_on_rows_kept_out(old):
     result = andon.update(old, moulding_shots(1500, 1).with_columns(pl.col("Defect").shuffle(0)))
     assert result.after.interval[0] <= 0.25
     assert result.model.verdict != "usable"
+    assert "lowers the verdict from usable" in result.notes[0]
 
 
 def test_slipped_decimal_points_do_not_widen_the_range(old):
@@ -78,6 +80,61 @@ def test_slipped_decimal_points_do_not_widen_the_range(old):
 def test_a_batch_that_cannot_teach_is_explained(old, change, message):
     with pytest.raises(andon.InputError, match=message):
         andon.update(old, moulding_shots(300, 1).with_columns(change))
+
+
+def with_code(share):
+    batch = moulding_shots(300, 1)
+    batch[list(range(int(300 * share))), PRESSURE] = -9999
+    return batch
+
+
+@pytest.mark.parametrize("missing", [None, ["-9999"]])
+def test_a_new_gap_code_is_remembered_and_is_no_reading(old, missing):
+    result = andon.update(old, with_code(0.3), missing=missing)
+    column = next(column for column in result.model.inputs if column.name == PRESSURE)
+    assert -9999 in column.gap_codes
+    assert column.low > 0
+    assert any("-9999" in note for note in result.notes)
+
+
+def test_a_sensor_that_gives_only_its_code_is_blank(old):
+    with pytest.raises(andon.InputError, match="blank in most"):
+        andon.update(old, with_code(1))
+
+
+def test_a_range_that_grows_far_wider_is_named(old):
+    assert not andon.update(old, moulding_shots(300, 1)).notes
+    in_kilopascals = moulding_shots(300, 1).with_columns(pl.col(PRESSURE) * 100)
+    assert f"far wider readings: '{PRESSURE}'" in " ".join(andon.update(old, in_kilopascals).notes)
+
+
+def test_picked_out_parts_are_remarked_on(old):
+    picked = moulding_shots(900, 1).filter((pl.col("Defect") != "-") | (pl.int_range(900) < 60))
+    assert "the stated risks follow them" in " ".join(andon.update(old, picked).notes)
+
+
+def test_parts_that_it_has_learnt_do_not_raise_the_verdict(old):
+    result = andon.update(replace(old, verdict="unusable"), moulding_shots(1500))
+    assert result.model.verdict == "unusable"
+
+
+def test_a_blank_label_means_what_it_did_in_training(old):
+    batch = moulding_shots(600, 1).with_columns(pl.col("Defect").replace("-", None))
+    assert andon.update(replace(old, good=()), batch).rows == batch["Defect"].count()
+    blank_is_good = replace(old, classes=("good", *old.classes[1:]), good=("good",))
+    assert andon.update(blank_is_good, batch).rows == 600
+
+
+def test_a_batch_may_hold_two_good_classes_alone(old):
+    batch = moulding_shots(600, 1).filter(pl.col("Defect").is_in(old.classes[:2]))
+    assert andon.update(replace(old, good=old.classes[:2]), batch).rows == batch.height
+
+
+def test_its_notes_name_only_its_own_options(old):
+    batch = moulding_shots(300, 1).with_columns(Batch=pl.int_range(300) // 10)
+    notes = " ".join(andon.update(old, batch).notes)
+    assert "never split" in notes
+    assert "--keep" not in notes
 
 
 def test_a_new_class_needs_a_new_model(cli):

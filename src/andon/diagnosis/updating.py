@@ -1,15 +1,19 @@
 """`update`: teach a saved model newly labelled parts, and show what that changed."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import ClassVar, Literal, Unpack
 
 import numpy as np
+import polars as pl
 
 from andon._arguments import check_seed
 from andon._arrays import Floats, Ints
 from andon._results import NOT_IN_SUMMARY
+from andon._wording import percent
 from andon._work import Progress, run_all, silent
 from andon.diagnosis.calibrating import cross_calibrated, fit_calibration
 from andon.diagnosis.findings import detection
@@ -23,13 +27,15 @@ from andon.model.calibration import decide
 from andon.model.encoding import UNSEEN, Input, encode, find_inputs
 from andon.model.file import load
 from andon.model.model import Model
-from andon.tables.labels import UNLABELLED, OneClassError, label_key, read_labels
+from andon.tables.gap_codes import find_gap_codes
+from andon.tables.labels import UNLABELLED, Labels, OneClassError, label_key, read_labels
 from andon.tables.names import quoted
 from andon.tables.reader import Source
 from andon.tables.table import DeclaredRole, ReadOptions, Table
 
 _VERDICTS = ("unusable", "weak", "usable")
 _LEADING_SHARE = 0.1
+_FAR_WIDER = 3
 _CALIBRATION_PULL = 20.0  # A small batch only nudges the stated risks.
 
 
@@ -85,7 +91,7 @@ def update(
     progress("Reading the table", 0, 1)
     hints: dict[str, DeclaredRole] = dict.fromkeys(old.target, "category")
     table = old.read(source, hints=hints | ({group: "id"} if group else {}), **options)
-    study = _new_parts(old, table, group)
+    study = _new_parts(old, table, group, find_codes=options.get("missing") is None)
     split = plan_split(study, "blocks", seed)
     grader = grader_for(study, split, seed)
     rows = [np.arange(len(study.y)), *(fold.train for fold in split.folds)]
@@ -98,15 +104,16 @@ def update(
     before = _score(old, grader, as_it_was, old.calibration.apply(as_it_was))
     real = cross_calibrated(held_out, grader.y, old.calibration, _CALIBRATION_PULL)
     after = _score(old, grader, weighted, real)
-    # A few new parts prove little either way, so the old verdict stands unless they rule it out.
-    least, most = (_VERDICTS.index(verdict((end, end), grader.chance)[0]) for end in after.interval)
+    # The old verdict stands unless the new parts rule it out. They cannot raise it, since the old
+    # model may have learnt from them.
+    at_best = verdict((after.interval[1],) * 2, grader.chance)[0]
     gain = after.balanced_accuracy - before.balanced_accuracy
     margin = max(0.01, (after.interval[1] - after.interval[0]) / 2)
     counts = old.class_counts + study.counts
     new = replace(
         old,
-        verdict=_VERDICTS[min(max(_VERDICTS.index(old.verdict), least), most)],
-        inputs=tuple(map(_widened, old.inputs, study.X.T)),
+        verdict=min(old.verdict, at_best, key=_VERDICTS.index),
+        inputs=tuple(map(_widened, study.inputs, study.X.T)),
         distributions=old.distributions.including(study.X, len(study.y) / counts.sum()),
         class_counts=counts,
         calibration=fit_calibration(weighted, grader.y, old.calibration, _CALIBRATION_PULL),
@@ -126,20 +133,48 @@ def update(
             "the stated risks",
             "the ranges",
         ),
-        unchanged=(
-            *frozen,
-            "the rules and the process window",
-            "the columns, bins and categories",
-        ),
-        notes=(*table.notes, *study.notes, *split.notes),
+        unchanged=(*frozen, "the rules", "the process window", "the bins", "the categories"),
+        notes=(*_cautions(old, new, study), *table.notes, *study.notes, *split.notes),
         model=new,
         paths=(*table.paths, *(() if isinstance(model, Model) else (Path(model).expanduser(),))),
     )
 
 
-def _new_parts(model: Model, table: Table, group: str | None) -> Study:
+def _new_parts(model: Model, table: Table, group: str | None, *, find_codes: bool) -> Study:
+    labels = _known_labels(model, table)
+    notes = [note for note in labels.notes if "--good" not in note]
+    columns = find_inputs(model.inputs, table.frame)
+    inputs = []
+    for column, cells in zip(model.inputs, columns, strict=True):
+        if find_codes and (found := _new_gap_codes(column, cells)):
+            notes.append(
+                f"Read {quoted(f'{code:.12g}' for code in found)} as a gap in '{column.name}' "
+                "(--missing sets the codes, or none)."
+            )
+        else:
+            found = table.gap_codes.get(cells.name, ())
+        inputs.append(replace(column, gap_codes=tuple(sorted({*column.gap_codes, *found}))))
+    X = encode(inputs, columns)
+    for column, share, blank in zip(inputs, model.influence, np.isnan(X).mean(axis=0), strict=True):
+        if share >= _LEADING_SHARE and blank > 0.5 and not column.had_gaps:
+            raise InputError(
+                f"'{column.name}' matters to the model, but is blank in most new parts."
+            )
+    if names := [c.name for c, x in zip(inputs, X.T, strict=True) if c.categories and UNSEEN in x]:
+        notes.append(
+            f"Took new categories in {quoted(names)} as gaps; only 'andon analyze' learns them."
+        )
+    study = study_of(table, labels, tuple(inputs), X, notes, group=group)
+    # An update has no --keep to advise.
+    return replace(study, notes=tuple(re.sub(r" [^.]*--keep.*", "", note) for note in study.notes))
+
+
+def _known_labels(model: Model, table: Table) -> Labels:
+    """Number the new parts' labels as the model does."""
+    # Naming a label stops the guessing, so a blank is a good part only if it was one in training.
+    named = ["good"] if "good" in model.good else model.classes[:1]
     try:
-        labels = read_labels(table.frame, model.target, model.good, good_may_lack=True)
+        labels = read_labels(table.frame, model.target, named, good_may_lack=True)
     except OneClassError as error:
         raise InputError(
             f"{error.found} To learn and test, an update needs good and defective parts alike."
@@ -147,26 +182,46 @@ def _new_parts(model: Model, table: Table, group: str | None) -> Study:
     known = {label_key(name): k for k, name in enumerate(model.classes)}
     if new := [name for name in labels.classes if label_key(name) not in known]:
         raise InputError(
-            f"The model has never seen {quoted(new)}. A new class needs a new model: run 'andon "
-            "analyze OLD_FILE NEW_FILE' on both tables. Or remove those rows, and update again."
+            f"The model has never seen {quoted(new)}; it knows {quoted(model.classes, 12)}. A new "
+            "class needs a new model: run 'andon analyze OLD_FILE NEW_FILE' on both tables. Or "
+            "relabel or remove those rows, and update again."
         )
     renumbered: Ints = np.array([*(known[label_key(c)] for c in labels.classes), UNLABELLED])
-    labels = replace(labels, classes=model.classes, good=model.good, codes=renumbered[labels.codes])
-    X = encode(model.inputs, find_inputs(model.inputs, table.frame))
-    for column, share, blank in zip(
-        model.inputs, model.influence, np.isnan(X).mean(axis=0), strict=True
-    ):
-        if share >= _LEADING_SHARE and blank > 0.5 and not column.had_gaps:
-            raise InputError(
-                f"'{column.name}' matters to the model, but is blank in most new parts."
-            )
-    notes = [note for note in labels.notes if "--good" not in note]
-    unseen = np.array([bool(column.categories) for column in model.inputs]) & (X == UNSEEN)
-    if names := [c.name for c, rows in zip(model.inputs, unseen.T, strict=True) if rows.any()]:
-        notes.append(
-            f"Took new categories in {quoted(names)} as gaps; only 'andon analyze' learns them."
+    return replace(labels, classes=model.classes, good=model.good, codes=renumbered[labels.codes])
+
+
+def _new_gap_codes(column: Input, cells: pl.Series) -> tuple[float, ...]:
+    """Judge by the training range too, since a dead sensor may give nothing but its code."""
+    if column.categories:
+        return ()
+    values = np.append(column.encode(cells), np.linspace(column.low, column.high, 30))
+    codes = find_gap_codes([pl.Series(cells.name, values, nan_to_null=True)]).get(cells.name, ())
+    return tuple(code for code in codes if not column.low <= code <= column.high)
+
+
+def _cautions(old: Model, new: Model, study: Study) -> Iterator[str]:
+    """What the update changed that its scores do not show."""
+    if new.verdict != old.verdict:
+        yield f"The score on the new parts lowers the verdict from {old.verdict} to {new.verdict}."
+    if stretched := [
+        f"'{now.name}' {now.show_range(now.low, now.high)} "
+        f"(before: {was.show_range(was.low, was.high)})"
+        for was, now in zip(old.inputs, new.inputs, strict=True)
+        if now.high - now.low > _FAR_WIDER * (was.high - was.low)
+    ]:
+        yield (
+            f"The new model accepts far wider readings: {'; '.join(stretched[:3])}"
+            f"{' and more' if stretched[3:] else ''}. If that is another unit or a sensor's fault, "
+            "correct the table and update the old model again."
         )
-    return study_of(table, labels, model.inputs, X, notes, group=group)
+    usual, rate = (own[~old.is_good].sum() / own.sum() for own in (old.class_counts, study.counts))
+    by_chance = 4 * np.sqrt(usual * (1 - usual) / len(study.y))
+    if abs(rate - usual) > max(by_chance, min(rate, usual)):
+        yield (
+            f"Of the new parts {percent(rate)} are defective, against {percent(usual)} before, and "
+            "the stated risks follow them. If these parts were picked out, such as the flagged "
+            "ones, update with all parts of a period instead."
+        )
 
 
 def _score(model: Model, grader: Grader, weighted: Floats, real: Floats) -> Score:

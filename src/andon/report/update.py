@@ -44,7 +44,10 @@ def _outcome(result: Update) -> str:
         "same": "The update makes no clear difference.",
         "worse": "The update makes the model worse: keep the old one.",
     }
-    return f"{advice[result.change]} It was tested on {result.held_out}, kept out of the update."
+    return (
+        f"{advice[result.change]} It was tested on {result.held_out}, each kept out in turn. If "
+        "the old model had already learnt from some of these parts, both scores are too high."
+    )
 
 
 def _changes(result: Update) -> list[str]:
