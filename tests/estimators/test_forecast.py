@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import polars as pl
@@ -218,3 +219,13 @@ def test_public_series_are_forecast_well(data):
             error(np.ravel(made), truth) / error(days[last - 21 : last - 7].ravel(), truth)
         )
     assert np.mean(relative) <= 0.75
+
+
+def test_steps_after_a_long_history_take_memory_for_the_new_values_alone():
+    days = drifting_demand(1500)
+    forecaster = Forecaster(days.shape[1], method="network", max_epochs=1).fit(days[:-1].ravel())
+    tracemalloc.start()
+    forecaster.predict_steps(days[-1])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 15 * days.nbytes

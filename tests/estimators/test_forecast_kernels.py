@@ -46,3 +46,12 @@ def test_the_blend_turns_to_the_candidate_that_is_right():
     days = rng.normal(size=(40, 12))
     candidates = days[:, None] + rng.normal(size=(40, 3, 12)) * [[0.01], [1], [1]]
     assert_allclose(blend(candidates, days, 0)[10:], days[10:], atol=0.05)
+
+
+def test_the_blend_does_not_depend_on_its_blocks(monkeypatch):
+    rng = np.random.default_rng(0)
+    days, candidates = rng.normal(size=(40, 12)), rng.normal(size=(40, 3, 12))
+    days[rng.random(days.shape) < 0.2] = np.nan
+    whole = blend(candidates, days, 1)
+    monkeypatch.setattr("andon.estimators.forecast.blend._BLOCK_CELLS", 250)
+    assert_allclose(blend(candidates, days, 1), whole)

@@ -1,9 +1,11 @@
 """Weigh candidate forecasts, day by day, by how they would have done on the days before."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.optimize import nnls
 
-from andon._arrays import Floats, Ints
+from andon._arrays import Floats, Ints, Mask
 from andon._kernel import kernel
 from andon.estimators.forecast.days import WEEK, filled, ratio, shifted
 
@@ -12,6 +14,7 @@ _SHARPNESS = 8
 _PULL = 0.3  # Towards the first weights, in days of evidence
 _SMALLEST_MISS = 0.3  # Of the day's usual error: the absolute loss is rounded off below it.
 _TRIM = 0.3
+_BLOCK_CELLS = 2**16  # A block stays in the processor's cache.
 
 
 def blend(candidates: Floats, days: Floats, lead: int) -> Floats:
@@ -22,25 +25,41 @@ def blend(candidates: Floats, days: Floats, lead: int) -> Floats:
     the last few days. The weighted mean is trimmed, so that a machine that is either on or off
     is not forecast as half on.
     """
-    misses = candidates - days[:, None]
-    known = ~np.isnan(misses.sum(axis=1))
+    known = ~np.isnan(candidates.sum(axis=1) - days)
     known[:WEEK] = False  # Until a weekday has been seen, all candidates are the same guess.
-    np.copyto(misses, 0.0, where=~known[:, None])
-    errors = np.abs(misses).mean(axis=2)
+    errors = np.empty(candidates.shape[:2])
+    for block, misses in _misses(candidates, days, known):
+        errors[block] = np.abs(misses, out=misses).mean(axis=2)
     nimble = _by_own_error(_so_far(errors, lead, _NIMBLE_HALF_LIFE))
-    steady = _best_mixture(misses, errors, known.mean(axis=1), lead)
+    steady = _best_mixture(candidates, days, known, errors, lead)
     forecast = np.empty(days.shape)
     _weighted_middle(candidates, (steady + nimble) / 2, np.arange(errors.shape[1]), forecast)
     return forecast
 
 
-def _best_mixture(misses: Floats, errors: Floats, known_shares: Floats, lead: int) -> Floats:
+def _misses(candidates: Floats, days: Floats, known: Mask) -> Iterator[tuple[slice, Floats]]:
+    """Yield a block of days at a time, with 0 where a miss is not known."""
+    step = max(_BLOCK_CELLS // candidates[0].size, 1)
+    for first in range(0, len(days), step):
+        block = slice(first, first + step)
+        misses = candidates[block] - days[block, None]
+        np.copyto(misses, 0.0, where=~known[block, None])
+        yield block, misses
+
+
+def _best_mixture(
+    candidates: Floats, days: Floats, known: Mask, errors: Floats, lead: int
+) -> Floats:
     """Start from each candidate's own error, and take one step of reweighted least squares."""
-    past_errors = ratio(_so_far(errors, lead), _so_far(known_shares, lead)[:, None])
+    past_errors = ratio(_so_far(errors, lead), _so_far(known.mean(axis=1), lead)[:, None])
     first = _by_own_error(past_errors)
     floor = _SMALLEST_MISS * errors.mean(axis=1)[:, None, None]
-    emphasis = filled(ratio(np.ones(1), np.maximum(np.abs(first[:, None] @ misses), floor)), 0.0)
-    products = _so_far((misses * emphasis) @ misses.transpose(0, 2, 1), lead) / misses.shape[2]
+    products = np.empty((*errors.shape, errors.shape[1]))
+    for block, misses in _misses(candidates, days, known):
+        sizes = np.maximum(np.abs(first[block, None] @ misses), floor[block])
+        emphasis = filled(ratio(np.ones(1), sizes), 0.0)
+        products[block] = (misses * emphasis) @ misses.transpose(0, 2, 1)
+    products = _so_far(products, lead) / days.shape[1]
     unit = np.maximum(past_errors.min(axis=1), 1e-6 * past_errors.max(axis=1))
     return _least_on_simplex(filled(ratio(products, unit[:, None, None]), 0.0), first)
 

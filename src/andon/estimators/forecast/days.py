@@ -25,8 +25,7 @@ def filled(values: Floats, fallback: Floats | float) -> Floats:
 
 def ratio(above: Array, below: Array) -> Floats:
     """Divide, with a gap where `below` is not positive."""
-    shape = np.broadcast_shapes(above.shape, below.shape)
-    quotient: Floats = np.divide(above, below, out=np.full(shape, np.nan), where=below > 0)
+    quotient: Floats = above / np.where(below > 0, below, np.nan)
     return quotient
 
 

@@ -179,9 +179,11 @@ class Forecaster(GapTolerantEstimator):
             raise InputError("predict_steps needs method='network' or method='kohonen'.")
         new = History.read(values, calendar, self.bins_per_day, ends_a_day=False, fewest_days=0)
         history = self.history_.followed_by(new.days, new.holidays)
-        steps = self.model_.one_step(self._seen_by_windows(history), history.holidays)
-        forecast = self._finished(steps[None], history, range(1))[0]
-        new_steps: Floats = forecast[len(self.history_.days) :].ravel()
+        today, steps = len(self.history_.days), np.full(history.days.shape, np.nan)
+        steps[today:] = self.model_.one_step(
+            self._seen_by_windows(history), history.holidays, today
+        )
+        new_steps: Floats = self._finished(steps[None], history, range(1))[0, today:].ravel()
         return new_steps[: new.n_values]
 
     def _settings(self) -> WindowSettings:
@@ -263,8 +265,9 @@ class Forecaster(GapTolerantEstimator):
     def _from_profiles(self, history: History, lead: int) -> Floats:
         profiles = Profiles(history.ordinary, lead)
         if self.method == "auto":
-            limits = self._range(history, lead)
-            candidates = np.stack([each.clip(*limits) for each in profiles.candidates()], axis=1)
+            candidates = profiles.candidates()
+            floor, ceiling = (np.reshape(each, (-1, 1, 1)) for each in self._range(history, lead))
+            candidates.clip(floor, ceiling, out=candidates)
             return blend(candidates, history.ordinary, lead)
         baseline: Floats = getattr(profiles, self.method)
         return baseline

@@ -19,6 +19,7 @@ from andon.estimators.forecast.days import (
     typical,
 )
 
+_N_CANDIDATES = 17
 _WEEKS = 8
 _TRIM = 0.3
 _RECENT_WEEKS = (0, 0, 0, 1, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7)  # A repeat is a greater weight.
@@ -86,7 +87,14 @@ class Profiles:
         lags = self.before(n_days)
         return typical(values, lags, trim, self._alike[:, np.array(lags) % WEEK])
 
-    def candidates(self) -> Iterator[Floats]:
+    def candidates(self) -> Floats:
+        """Return (days, candidates, bins): what the default method blends."""
+        stacked = np.empty((len(self.days), _N_CANDIDATES, self.days.shape[1]))
+        for place, candidate in zip(range(_N_CANDIDATES), self._candidates(), strict=True):
+            stacked[:, place] = candidate
+        return stacked
+
+    def _candidates(self) -> Iterator[Floats]:
         """Profiles from steady to nimble, some corrected by how wrong they have just been."""
         like_days = filled(self.on_like_days(self.days, _WEEKS * WEEK, MEDIAN), self.weekday)
         rebased, scaled = self._rebased(), self._scaled(self.weekday, 1)

@@ -11,6 +11,7 @@ from andon._work import one_thread
 from andon.errors import InputError
 from andon.estimators.forecast.days import MEAN, WEEK, filled
 from andon.estimators.forecast.week import usual_week
+from andon.estimators.maps.nearest import Search
 
 _IDLE_SHARE = 0.02  # Of the series' range
 _LONGEST_WINDOW = 216
@@ -80,11 +81,13 @@ class WindowModel(ABC):
     @abstractmethod
     def _next(self, inputs: Floats, holidays: Mask) -> Floats: ...
 
-    def one_step(self, days: Floats, holidays: Mask) -> Floats:
-        """Forecast every bin from the true bins before it."""
+    def one_step(self, days: Floats, holidays: Mask, first_day: int) -> Floats:
+        """Forecast the days from `first_day` on, each bin from the true bins before it."""
         inputs, _, flags = self._examples(days, holidays)
-        steps = np.append(np.full(self.window, np.nan), self._next(inputs, flags).clip(0, 1))
-        return self._expanded(steps, 0, days.size).reshape(days.shape)
+        start = first_day * days.shape[1]
+        n_steps = int(self._kept_of(days.size)[start:].sum())
+        steps = self._next(inputs[-n_steps:], flags[-n_steps:]).clip(0, 1)
+        return self._expanded(steps, start, days.size).reshape(-1, days.shape[1])
 
     def fed_back(self, days: Floats, holidays: Mask, first_day: int, n_days: int) -> Floats:
         """Forecast `n_days` from `first_day` on, each bin from the forecasts before it."""
@@ -148,10 +151,13 @@ class WindowMap(WindowModel):
     ) -> None:
         from andon.estimators.maps.kohonen import KohonenMap
 
-        self.map = KohonenMap(shape=settings.shape, solver="batch", random_state=settings.seed)
-        self.map.fit(np.column_stack([inputs[:, 1:], targets]))
+        grid = KohonenMap(shape=settings.shape, solver="batch", random_state=settings.seed)
+        nodes = grid.fit(np.column_stack([inputs[:, 1:], targets])).nodes_
+        # `predict` would check its input and centre the nodes anew at every step.
+        self._origin = np.median(nodes, axis=0)
+        self._centred, self._following = nodes - self._origin, nodes[:, -1]
 
     def _next(self, inputs: Floats, holidays: Mask) -> Floats:
-        winners = self.map.predict(np.column_stack([inputs[:, 1:], np.full(len(inputs), np.nan)]))
-        next_values: Floats = self.map.nodes_[winners, -1]
-        return next_values
+        masked = np.column_stack([inputs[:, 1:], np.full(len(inputs), np.nan)])
+        blocks = Search(masked, self._origin, len(self._centred)).scores(self._centred)
+        return np.concatenate([self._following[scores.argmin(axis=1)] for _, scores in blocks])
