@@ -141,8 +141,7 @@ def random_log(n_rows: int) -> pl.DataFrame:
 
 
 def binning(data: Path | None) -> None:
-    unused = dict.fromkeys(("duration", "time", "value", "category", "bin_width", "duration_unit"))
-    request = Request(**LOG, **unused, active=(), ends="auto", aggregate="sum")
+    request = Request(**LOG)
 
     def bin_log(log: pl.DataFrame, zone: str | None) -> None:
         records = read_records(read_table(log, hints=request.hints), request, zone, [])

@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from andon.activity.job import track_activity
 from andon.activity.occupancy import seconds_per_bin
-from andon.activity.request import SECOND
+from andon.activity.spans import SECOND
 from andon.errors import InputError
 
 INTERVALS = st.lists(

@@ -6,8 +6,8 @@ import numpy as np
 
 from andon._arrays import Floats, Ints
 from andon.activity.clock import Grid
-from andon.activity.request import DAY, span_text
 from andon.activity.result import CategoryHours
+from andon.activity.spans import DAY, span_text
 from andon.errors import InputError
 
 MAX_BINS, MAX_BINS_A_SERIES = 30_000_000, 1_200_000

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Floats, Ints, Mask
-from andon.activity.request import DAY, HOUR
+from andon.activity.spans import DAY, HOUR
 from andon.errors import InputError
 from andon.estimators.forecast.days import ratio
 from andon.tables.names import quoted

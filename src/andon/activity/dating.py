@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
-from andon.activity.request import DAY
+from andon.activity.spans import DAY
 from andon.errors import InputError
 from andon.tables.table import Table
 from andon.tables.times import at_time_of_day

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Ints
-from andon.activity.request import DAY, HOUR, MINUTE, SECOND, UNITS, unit_called
+from andon.activity.spans import DAY, HOUR, MINUTE, SECOND, UNITS, unit_called
 from andon.errors import InputError
 from andon.tables.names import name_key
 

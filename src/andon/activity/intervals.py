@@ -5,28 +5,22 @@ from dataclasses import replace
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Floats, Ints
 from andon._wording import number
 from andon.activity.binned import Binned, by_series_and_time, lay_out, regular_step
+from andon.activity.categories import active_categories, category_hours
 from andon.activity.occupancy import seconds_per_bin
 from andon.activity.records import Records
-from andon.activity.request import DAY, DEFAULT_BIN, HOUR, SECOND, Request, span_text
-from andon.activity.result import CategoryHours
-from andon.errors import InputError
-from andon.tables.labels import FLAG_ON, label_key
-from andon.tables.names import quoted
+from andon.activity.request import Request
+from andon.activity.spans import DAY, DEFAULT_BIN, HOUR, SECOND, span_text
 
-_RUNNING = FLAG_ON | {
-    "run", "running", "active", "on", "busy", "working", "producing", "production", "productive",
-    "execute", "executing", "operating", "auto", "automatic",
-}  # fmt: skip
 _MISSED_REPORTS = 4  # A machine that reports regularly is not heard for longer in a true gap.
 _NEWCOMER = 7 * DAY  # A series that first appears this late did not exist before.
 _DOUBT = 12 * HOUR  # How long an interval with a bad end may have lasted
 
 
 def bin_intervals(records: Records, request: Request, more_days: int, notes: list[str]) -> Binned:
-    is_active = records.is_good & _active_categories(records, request, notes)[records.categories]
+    is_active = records.is_good & active_categories(records, request, notes)[records.categories]
     starts, ends, series = records.starts, records.ends, records.series
     first, last_start, n_series = int(starts.min()), int(starts.max()), len(records.names)
     last = max(int(ends.max(where=records.is_good, initial=first)) - 1, last_start)
@@ -50,7 +44,7 @@ def bin_intervals(records: Records, request: Request, more_days: int, notes: lis
         values=values,
         covered=is_known * np.diff(edges) / width,
         known_seconds=np.full(n_series, (last + 1 - first) / SECOND),
-        categories=_category_hours(records, is_active, edges),
+        categories=category_hours(records, is_active, edges),
     )
 
 
@@ -76,7 +70,7 @@ def bin_states(records: Records, request: Request, more_days: int, notes: list[s
     records = replace(
         records, starts=starts, ends=ends, series=series, categories=states, is_good=is_good
     )
-    is_active = is_good & _active_categories(records, request, notes)[states]
+    is_active = is_good & active_categories(records, request, notes)[states]
     width, last = request.bin_width or DEFAULT_BIN, max(int(ends.max()) - 1, first)
     grid, first_bin, edges = lay_out(first, last, width, records.zone, n_series, more_days)
     values, known = (
@@ -89,7 +83,7 @@ def bin_states(records: Records, request: Request, more_days: int, notes: list[s
         values=np.where(known > 0, values, np.nan),
         covered=known * SECOND / width,
         known_seconds=known.sum(axis=1),
-        categories=_category_hours(records, is_active, edges),
+        categories=category_hours(records, is_active, edges),
     )
 
 
@@ -107,31 +101,6 @@ def _overlap_notes(logged: float, covered: Floats, span: float, request: Request
         )
 
 
-def _active_categories(records: Records, request: Request, notes: list[str]) -> Mask:
-    names, column = records.category_names, records.columns.get("category")
-    keys = [label_key(name) for name in names]
-    wanted = [label_key(label) for label in request.active]
-    if unknown := [key for key in wanted if key not in keys]:
-        raise InputError(
-            f"--active names {quoted(unknown)}, but '{column}' holds {quoted(names, 12)}."
-        )
-    if wanted or not names:
-        return np.isin(keys, wanted) if names else np.ones(1, dtype=np.bool_)
-    is_code = sum(key.isdigit() for key in keys) > 2 or "2" in keys
-    guessed = [key in _RUNNING and not (is_code and key.isdigit()) for key in keys]
-    if any(guessed) and (request.kind == "states" or {"run", "running"} & set(keys)):
-        shown = quoted(name for name, is_guessed in zip(names, guessed, strict=True) if is_guessed)
-        notes.append(f"Took {shown} in '{column}' to mean active. To change that, use --active.")
-        return np.array(guessed)
-    if request.kind == "states":
-        raise InputError(
-            f"Say with --active which states mean that work is done. '{column}' holds "
-            f"{quoted(names, 12)}."
-        )
-    notes.append(f"Counted every value of '{column}' as active. To choose, use --active.")
-    return np.ones(len(names), dtype=np.bool_)
-
-
 def _doubtful_seconds(records: Records, edges: Ints) -> Floats:
     """From the start of each row with a bad end to the next start in its series."""
     order = by_series_and_time(records.starts, records.series)
@@ -139,26 +108,3 @@ def _doubtful_seconds(records: Records, edges: Ints) -> Floats:
     following = np.append(np.where(series[1:] == series[:-1], starts[1:], edges[-1]), edges[-1])
     ends = np.minimum(following, starts + _DOUBT)
     return seconds_per_bin(starts[is_bad], ends[is_bad], series[is_bad], len(records.names), edges)
-
-
-def _category_hours(records: Records, is_active: Mask, edges: Ints) -> tuple[CategoryHours, ...]:
-    if not (n_categories := len(records.category_names)):
-        return ()
-    rows = records.is_good
-    pairs = (records.series * n_categories + records.categories)[rows]
-    present = np.flatnonzero(np.bincount(pairs))
-    numbers = np.zeros(present[-1] + 1, dtype=np.int64)
-    numbers[present] = np.arange(len(present))
-    seconds = seconds_per_bin(
-        records.starts[rows], records.ends[rows], numbers[pairs], len(present), edges[[0, -1]]
-    )
-    counts_as_active = np.bincount(records.categories[is_active], minlength=n_categories) > 0
-    return tuple(
-        CategoryHours(
-            series=records.names[pair // n_categories],
-            category=records.category_names[pair % n_categories],
-            active=bool(counts_as_active[pair % n_categories]),
-            hours=total / 3600,
-        )
-        for pair, total in zip(present.tolist(), seconds[:, 0].tolist(), strict=True)
-    )

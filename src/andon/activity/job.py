@@ -13,17 +13,12 @@ from andon._work import Progress, run_all, silent
 from andon.activity import clock, tables
 from andon.activity.intervals import bin_intervals, bin_states
 from andon.activity.limits import DAYS_A_MONTH
-from andon.activity.records import private_notes, read_records
-from andon.activity.request import (
-    SECOND,
-    Aggregate,
-    DurationUnit,
-    Ends,
-    Request,
-    parse_bin,
-)
+from andon.activity.privacy import public_notes
+from andon.activity.records import read_records
+from andon.activity.request import Aggregate, DurationUnit, Ends, Request
 from andon.activity.result import Activity, SeriesSummary
 from andon.activity.samples import bin_samples
+from andon.activity.spans import SECOND, parse_bin
 from andon.activity.study import CLOSEUPS, Findings, Study
 from andon.activity.watch import COVERAGE
 from andon.activity.workdays import Holiday, holiday_calendar, listed_holidays
@@ -172,7 +167,7 @@ def track_activity(
         series=summaries,
         categories=binned.categories,
         alerts=tuple(alerts),
-        notes=(*private_notes(table, list(records.columns.values())), *notes, *_remarks(summaries)),
+        notes=(*public_notes(table, list(records.columns.values())), *notes, *_remarks(summaries)),
         bins=tables.bins_table(binned, records.names),
         forecast=tables.forecast_table(
             binned, {name: ahead[name] for name in records.names if name in ahead}, study.is_mean

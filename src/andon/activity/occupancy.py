@@ -3,7 +3,7 @@
 import numpy as np
 
 from andon._arrays import Floats, Ints
-from andon.activity.request import SECOND
+from andon.activity.spans import SECOND
 
 
 def seconds_per_bin(starts: Ints, ends: Ints, series: Ints, n_series: int, edges: Ints) -> Floats:

@@ -1,6 +1,5 @@
 """The named columns of a table as arrays of usable rows, with a list of the bad ones."""
 
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,8 @@ import polars as pl
 from andon._arrays import Codes, Floats, Ints, Mask
 from andon.activity import clock, durations
 from andon.activity.dating import with_dates
-from andon.activity.request import DAY, SECOND, Request
+from andon.activity.request import Request
+from andon.activity.spans import DAY, SECOND
 from andon.errors import InputError
 from andon.estimators.forecast.history import LARGEST_VALUE
 from andon.tables.labels import distinct_labels, natural
@@ -96,19 +96,6 @@ def read_records(table: Table, request: Request, zone: str | None, notes: list[s
         is_good=problems[kept] == 0,
         bad_rows=bad_rows,
     )
-
-
-def private_notes(table: Table, named: list[str]) -> list[str]:
-    """The reader's notes, without the names or cells of any column that was not named."""
-    public = "|".join(re.escape(quoted([name])) for name in (*named, table.name))
-    # Cells may hold quotes themselves, so all goes from the first private quote to the last.
-    private = re.compile(rf"^((?:{public}|\w'\w|[^'])*+)'.*'", re.DOTALL)
-    others = [quoted([name]) for name in table.frame.columns if name not in named]
-    return [
-        private.sub(r"\1…", note)
-        for note in table.notes
-        if re.search(public, note) or not any(name in note for name in others)
-    ]
 
 
 def _times(column: pl.Series) -> pl.Series:

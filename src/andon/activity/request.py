@@ -1,6 +1,5 @@
 """Which columns make the log and how to read them, checked before any file is opened."""
 
-import re
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -13,33 +12,21 @@ Ends = Literal["auto", "inclusive", "exclusive"]
 Aggregate = Literal["sum", "mean"]
 DurationUnit = Literal["ms", "s", "min", "h", "d"]
 
-SECOND = 1_000_000  # Times are whole microseconds, so sums of them are exact.
-MINUTE, HOUR, DAY = 60 * SECOND, 3600 * SECOND, 86_400 * SECOND
-UNITS = {"ms": SECOND // 1000, "s": SECOND, "min": MINUTE, "h": HOUR, "d": DAY}
-DEFAULT_BIN = 15 * MINUTE
-_UNIT_WORDS = {
-    "ms": r"ms|msec|millis(econds?)?",
-    "s": r"s|secs?|seconds?",
-    "min": r"m|mins?|minutes?",
-    "h": r"h|hrs?|hours?",
-    "d": r"d|days?",
-}
-
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
-    start: str | None
-    end: str | None
-    duration: str | None
-    time: str | None
-    value: str | None
-    category: str | None
-    by: str | None
-    active: tuple[object, ...]
-    bin_width: int | None
-    ends: Ends
-    duration_unit: DurationUnit | None
-    aggregate: Aggregate
+    start: str | None = None
+    end: str | None = None
+    duration: str | None = None
+    time: str | None = None
+    value: str | None = None
+    category: str | None = None  # Or the state
+    by: str | None = None
+    active: tuple[object, ...] = ()
+    bin_width: int | None = None
+    ends: Ends = "auto"
+    duration_unit: DurationUnit | None = None
+    aggregate: Aggregate = "sum"
 
     def __post_init__(self) -> None:
         check_choice("--ends", self.ends, get_args(Ends))
@@ -83,39 +70,3 @@ class Request:
             "category": "category",
         }
         return {name: roles[part] for part, name in self.columns.items() if part in roles}
-
-
-def unit_called(word: str) -> str | None:
-    return next((unit for unit, names in _UNIT_WORDS.items() if re.fullmatch(names, word)), None)
-
-
-def parse_bin(text: str) -> int:
-    """Return the length of a bin such as '15m', '1h' or '1d'. A bare number is minutes.
-
-    >>> parse_bin("1.5 h") // MINUTE
-    90
-    """
-    match = re.fullmatch(r"\s*(\d{1,9}(?:\.\d+)?)\s*([a-z]*)\s*", str(text).lower())
-    unit = unit_called(match[2] or "m") if match else None
-    width = round(float(match[1]) * UNITS[unit]) if match and unit else 0
-    if not fits_a_day(width):
-        raise InputError(
-            "--bin takes whole minutes that divide a day evenly, such as 15m, 1h or 1d; "
-            f"got '{text}'."
-        )
-    return width
-
-
-def fits_a_day(width: int) -> bool:
-    return width > 0 and width % MINUTE == 0 and DAY % width == 0
-
-
-def span_text(length: float) -> str:
-    """Write microseconds in the largest unit that keeps them whole or many.
-
-    >>> span_text(90 * MINUTE), span_text(2 * HOUR)
-    ('90 min', '2 h')
-    """
-    units = ("d", "h", "min")
-    unit = next((u for u in units if length % UNITS[u] == 0 or length > 3 * UNITS[u] >= HOUR), "s")
-    return f"{length / UNITS[unit]:.4g} {unit}"

@@ -6,7 +6,8 @@ from andon._arrays import Floats, Ints, Mask
 from andon.activity import clock
 from andon.activity.binned import Binned, by_series_and_time, lay_out, regular_step
 from andon.activity.records import Records
-from andon.activity.request import DAY, DEFAULT_BIN, MINUTE, SECOND, Request, fits_a_day, span_text
+from andon.activity.request import Request
+from andon.activity.spans import DAY, DEFAULT_BIN, MINUTE, SECOND, fits_a_day, span_text
 from andon.errors import InputError
 from andon.estimators.forecast.days import ratio
 from andon.tables.names import counted

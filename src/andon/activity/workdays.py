@@ -1,8 +1,7 @@
-"""Holidays, from a country or a list, and the working week that a series shows."""
+"""Days of work and of rest: holidays from a country or a list, and a series' own week."""
 
 from collections.abc import Sequence
 from datetime import date, datetime, timedelta
-from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +9,8 @@ import polars as pl
 
 from andon._arguments import as_list
 from andon._arrays import Floats
-from andon._wording import listed
 from andon.errors import InputError
-from andon.estimators.forecast.days import WEEK, filled
+from andon.estimators.forecast.days import filled
 from andon.tables.reader import read_table
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
@@ -90,19 +88,3 @@ def working_days(week: Floats) -> tuple[str, ...]:
         totals = np.abs(filled(week, 0.0)).sum(axis=1)
     is_working = totals > _WORKING_SHARE * totals.max()
     return tuple(day for day, works in zip(WEEKDAYS, is_working, strict=True) if works)
-
-
-def week_text(days: Sequence[str]) -> str:
-    """Name runs of weekdays, around the end of the week too.
-
-    >>> week_text(["Mon", "Tue", "Wed", "Thu", "Sun"]), week_text(["Tue", "Fri", "Sat"])
-    ('Sun to Thu', 'Tue, Fri and Sat')
-    """
-    if len(days) in (0, WEEK):
-        return "every day" if days else "none"
-    after_rest = max(place for place, day in enumerate(WEEKDAYS) if day not in days) + 1
-    ring = WEEKDAYS[after_rest:] + WEEKDAYS[:after_rest]
-    runs = [list(run) for works, run in groupby(ring, days.__contains__) if works]
-    return listed(
-        [part for run in runs for part in ([f"{run[0]} to {run[-1]}"] if run[2:] else run)]
-    )

@@ -1,14 +1,16 @@
 """The `activity` job's terminal text, page and files."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
+from itertools import groupby
 
-from andon._wording import number, percent
+from andon._wording import listed, number, percent
 from andon.activity.comparison import ONE_STEP
-from andon.activity.request import SECOND, span_text
 from andon.activity.result import Activity, Alert, CategoryHours, SeriesSummary
-from andon.activity.workdays import week_text
+from andon.activity.spans import SECOND, span_text
+from andon.activity.workdays import WEEKDAYS
 from andon.report.activity_plots import Plots
 from andon.report.folder import Writers
 from andon.report.page import render
@@ -74,7 +76,7 @@ def html(result: Activity) -> str:
         amount=partial(_amount, result),
         named=partial(_named, result),
         when=_when,
-        week_text=week_text,
+        week_text=_week_text,
         kinds=_KINDS,
         methods=_METHODS,
         most_categories=_LISTED_CATEGORIES,
@@ -127,12 +129,28 @@ def _when(start: datetime, end: datetime) -> str:
     return f"{start:%a %Y-%m-%d %H:%M} to {until}"
 
 
+def _week_text(days: Sequence[str]) -> str:
+    """Name runs of weekdays, around the end of the week too.
+
+    >>> _week_text(["Mon", "Tue", "Wed", "Thu", "Sun"]), _week_text(["Tue", "Fri", "Sat"])
+    ('Sun to Thu', 'Tue, Fri and Sat')
+    """
+    if len(days) in (0, len(WEEKDAYS)):
+        return "every day" if days else "none"
+    after_rest = max(place for place, day in enumerate(WEEKDAYS) if day not in days) + 1
+    ring = WEEKDAYS[after_rest:] + WEEKDAYS[:after_rest]
+    runs = [list(run) for works, run in groupby(ring, days.__contains__) if works]
+    return listed(
+        [part for run in runs for part in ([f"{run[0]} to {run[-1]}"] if run[2:] else run)]
+    )
+
+
 def _series_line(result: Activity, series: SeriesSummary) -> str:
     parts = [f"{_amount(result, series.total)} {'on average' if result.is_mean else 'in all'}"]
     if series.utilisation is not None:
         parts = [f"active {_amount(result, series.total)} ({percent(series.utilisation)})"]
     if series.working_days and series.rhythm == "weekly":
-        parts.append(f"works {week_text(series.working_days)}")
+        parts.append(f"works {_week_text(series.working_days)}")
     if series.forecast_total is not None:
         days = "day" if result.forecast_days == 1 else f"{result.forecast_days} days"
         parts.append(f"next {days}: {_amount(result, series.forecast_total)}")
