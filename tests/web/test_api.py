@@ -13,6 +13,7 @@ from numpy.testing import assert_array_equal
 import andon
 from andon.model.encoding import encode, find_inputs
 from andon.simulation.moulding import TARGET, moulding_shots
+from andon.web import api
 from andon.web.api import score_rows
 from andon.web.rows import encode_rows
 
@@ -106,7 +107,9 @@ def test_the_short_way_encodes_as_the_reader_does(model, parts, readings, materi
 
 
 def test_a_word_among_numbers_is_a_gap_with_a_note(site, parts):
-    assert "'Bad'" in site.post("/api/predict", json=parts[2]).json()["notes"][0]
+    (note,) = site.post("/api/predict", json=parts[2]).json()["notes"]
+    assert "'Bad'" in note
+    assert "--" not in note
 
 
 @pytest.mark.parametrize("value", ["NaN", "Infinity", "1e308", "1" + "0" * 40, "true", '"\\u0000"'])
@@ -228,3 +231,26 @@ def test_a_file_that_would_abort_its_reader_leaves_the_server_up(site):
     answer = site.post("/api/predict/table", files={"file": ("new.parquet", content)})
     assert (answer.status_code, site.get("/health").status_code) == (422, 200)
     assert "damaged" in answer.json()["detail"]
+
+
+def test_every_file_of_a_request_is_scored(site, files):
+    sent = [("file", ("new.csv", (files / "new.csv").read_bytes()))] * 2
+    assert len(site.post("/api/predict/table", files=sent).json()["rows"]) == 120
+
+
+def test_missing_none_does_not_make_the_label_none_a_gap(site, parts):
+    sent = {"file": pl.DataFrame([parts[9] | {"Material": "None"}]).write_csv().encode()}
+    (row,) = site.post("/api/predict/table?missing=none", files=sent).json()["rows"]
+    assert "'None' was not seen" in row["status"]
+
+
+def test_notes_that_do_not_fit_the_header_are_counted(site, files, monkeypatch):
+    monkeypatch.setattr(api, "_LONGEST_HEADER", 45)
+    sent = {"file": (files / "new.csv").read_bytes()}
+    header = site.post("/api/predict/table?format=csv", files=sent).headers["andon-notes"]
+    assert json.loads(header) == ["And 1 more, which ?format=json lists."]
+
+
+def test_errors_are_json_even_for_a_client_that_accepts_html(site):
+    answer = site.post("/api/predict", json={}, headers={"accept": "text/html, */*; q=.2"})
+    assert "lacks" in answer.json()["detail"]

@@ -18,6 +18,7 @@ from andon.tables.table import ReadOptions
 from andon.web import schemas
 from andon.web.preview import ONE_READER
 from andon.web.rows import encode_rows, parse_rows
+from andon.web.storage import store
 from andon.web.wording import in_api_words
 from andon.web.workspace import Workspace
 
@@ -77,12 +78,14 @@ def scoring_routes(model: Model, workspace: Workspace) -> APIRouter:
         responses={200: {"content": {kind: {} for kind in _MEDIA_TYPES.values()}}},
     )
     def predict_table(
-        file: UploadFile, options: Annotated[schemas.TableOptions, Query()]
+        file: list[UploadFile], options: Annotated[schemas.TableOptions, Query()]
     ) -> Response:
-        """Score a CSV, Excel or Parquet file. Each row comes back with its own columns too."""
+        """Score CSV, Excel or Parquet files as one table. Rows come back with their own columns."""
         reading = cast(ReadOptions, options.model_dump(exclude={"format"}))
-        with workspace.passing([(file.filename or "", file.file)]) as (path,), ONE_READER:
-            return _score_table(model, path, options.format, reading)
+        with workspace.temporary_folder() as folder:
+            paths = store([(each.filename or "", each.file) for each in file], Path(folder))
+            with ONE_READER:
+                return _score_table(model, paths, Path(folder), options.format, reading)
 
     @router.get("/model")
     async def describe_model() -> schemas.Description:
@@ -102,21 +105,31 @@ def no_scoring_routes() -> APIRouter:
     return router
 
 
-def _score_table(model: Model, path: Path, kind: str, reading: ReadOptions) -> Response:
-    output = path.parent.parent / f"scored.{'parquet' if kind == 'json' else kind}"
-    result = job.predict(model, path, output, **reading)
+def _score_table(
+    model: Model, paths: Sequence[Path], folder: Path, kind: str, reading: ReadOptions
+) -> Response:
+    output = folder / f"scored.{'parquet' if kind == 'json' else kind}"
+    result = job.predict(model, paths, output, **reading)
     notes = [*map(in_api_words, result.notes)]
     notes += [f"Drift: '{drift.column}' {drift.finding}." for drift in result.drift]
     if kind == "json":
         scored = pl.read_parquet(output.read_bytes())
         return _as_json(scored.with_columns(pl.col(pl.Binary).bin.encode("hex")), notes)
-    while len(listed := json.dumps(notes)) > _LONGEST_HEADER:
-        notes.pop()
     headers = {
         "content-disposition": f'attachment; filename="{output.name}"',
-        "andon-notes": listed,
+        "andon-notes": _as_header(notes),
     }
     return Response(output.read_bytes(), 200, headers, _MEDIA_TYPES[kind])
+
+
+def _as_header(notes: Sequence[str]) -> str:
+    """Proxies refuse long headers, so say how many notes did not fit."""
+    header, n_shown = json.dumps(notes), len(notes)
+    while len(header) > _LONGEST_HEADER:
+        n_shown -= 1
+        rest = f"And {len(notes) - n_shown:,} more, which ?format=json lists."
+        header = json.dumps([*notes[:n_shown], rest])
+    return header
 
 
 def _as_json(rows: pl.DataFrame, notes: Sequence[str]) -> Response:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterable
 from datetime import date
 from functools import cache, partial
 from typing import Any
@@ -69,7 +70,18 @@ def days_off(text: str) -> list[str]:
 
 
 def gap_codes(text: str) -> list[str]:
-    return [code for code in map(str.strip, text.split(";")) if code and code.lower() != "none"]
+    """A comma parts two codes, unless it is a decimal mark.
+
+    >>> gap_codes("-999,9; Bad, 9999,-200"), gap_codes("None")
+    (['-999,9', 'Bad', '9999', '-200'], [])
+    """
+    codes = (code.strip() for code in re.split(r";|(?<!\d),|,(?!\d)", text))
+    return without_none(filter(None, codes))
+
+
+def without_none(codes: Iterable[str]) -> list[str]:
+    """As on the command line, `none` asks for no gap codes. It is not one itself."""
+    return [code for code in codes if code.lower() != "none"]
 
 
 def sides(text: str) -> tuple[int, int]:

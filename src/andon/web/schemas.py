@@ -1,10 +1,11 @@
 """What the scoring API takes and gives, as its OpenAPI description states it."""
 
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import AfterValidator, BaseModel, Field
 
 from andon.model.model import Model
+from andon.web.controls import without_none
 
 
 class Answer(BaseModel):
@@ -60,7 +61,7 @@ class TableOptions(BaseModel, extra="forbid"):
     header_row: int | None = Field(None, ge=0, lt=10**9)
     sheet: str | None = None
     day_first: bool | None = None
-    missing: list[str] | None = None
+    missing: Annotated[list[str], AfterValidator(without_none)] | None = None
 
 
 def describe(model: Model) -> Description:

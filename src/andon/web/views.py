@@ -20,7 +20,9 @@ def page(template: str, status: int = 200, **context: Any) -> HTMLResponse:
 def refusal(request: Request, error: HTTPException) -> Response:
     """A page for a browser, and `{"detail": message}` for a program."""
     response: Response
-    if "text/html" not in request.headers.get("accept", ""):
+    # Java's own HTTP client says that it accepts HTML.
+    is_api = request.scope["path"].startswith(("/api/", "/health"))
+    if is_api or "text/html" not in request.headers.get("accept", ""):
         response = JSONResponse({"detail": error.detail}, error.status_code)
     elif error.status_code == 401:
         response = page("sign_in.html", 401, problem="")

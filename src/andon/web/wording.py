@@ -30,6 +30,7 @@ def in_api_words(message: str) -> str:
     >>> in_api_words("Give --decimal , or --header-row.")
     'Give ?decimal=, or ?header_row.'
     """
+    message = re.sub(r" \(--role [^()]*\)", "", message)  # The model fixes its inputs' roles.
     message = re.sub(r"--decimal ([.,])", r"?decimal=\1", message)
     message = message.replace("--month-first", "?day_first=false")
     for name in TableOptions.model_fields:

@@ -113,11 +113,8 @@ class Workspace:
             model.save(folder / MODEL_FILE)
         self.brought_models[folder.name] = SavedModel(safe_name(name), folder / MODEL_FILE)
 
-    @contextmanager
-    def passing(self, files: Sequence[NamedFile]) -> Iterator[tuple[Path, ...]]:
-        """Hold files for one request."""
-        with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as folder:
-            yield store(files, Path(folder))
+    def temporary_folder(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True)
 
     def remove(self, id: str) -> None:
         or_404({**self.uploads, **self.runs, **self.brought_models}, id)
