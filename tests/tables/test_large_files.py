@@ -51,6 +51,17 @@ def test_late_thousands_among_decimal_commas(late):
     assert late("12;1.234;ok;1", mark=",").frame["melt"][N_ROWS] == 1234
 
 
+@pytest.mark.parametrize("end", ["", "\n", "\n1.5,4712"])
+@pytest.mark.parametrize(("usual", "odd"), [("4711.1", "4711.10"), ("4711.10", "4711.1")])
+def test_a_late_dotted_code_keeps_its_spelling(read, usual, odd, end):
+    rows = f"1.5,{usual}\n" * N_ROWS + f"1.5,{odd}{end}"
+    for name in ("Feature", "Part no."):
+        assert read(f"x,{name}\n{rows}").as_written()[name].to_list()[N_ROWS - 1 :][:2] == [
+            usual,
+            odd,
+        ]
+
+
 @pytest.mark.parametrize("end", ['"', '"2.7'])
 def test_a_file_cut_off_inside_quotes(read, end, capfd):
     with pytest.raises(InputError, match=f"Line {N_ROWS + 2} .* quote"):

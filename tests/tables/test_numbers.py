@@ -41,6 +41,24 @@ def test_serials_stay_text(column, cells):
     assert column(*cells).frame["x"].to_list() == cells
 
 
+@pytest.mark.parametrize("hints", [{}, {"x": "number"}])
+def test_what_may_be_dotted_codes_keeps_its_spelling(column, hints):
+    cells = ["4711.1", "4711.10", "4712", "4711.9"]
+    table = column(*cells, hints=hints)
+    assert table.frame["x"].to_list() == [4711.1, 4711.1, 4712, 4711.9]
+    assert table.as_written()["x"].to_list() == cells
+    assert any("--role COLUMN=category" in note for note in table.notes) == (not hints)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    ["12.10 12.20 12.35", "12.1 12.25 13", "12.1 12.10 12.05", "0.2 0.200", "9.10 12.0 9.5"],
+)
+def test_fixed_and_ragged_decimals_are_readings(column, cells):
+    table = column(*cells.split())
+    assert (table.as_written()["x"].dtype, table.notes) == (pl.Float64, ())
+
+
 def test_zero_padded_fractions_are_numbers(column):
     assert column("007.5", "012.0", "0").frame["x"].to_list() == [7.5, 12.0, 0.0]
 

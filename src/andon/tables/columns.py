@@ -8,9 +8,10 @@ import polars as pl
 
 from andon.errors import InputError
 from andon.tables import times
+from andon.tables.dotted import is_dotted_id, looks_like_codes
 from andon.tables.numbers import finite, is_number, parse_numbers, with_own_fractions
 from andon.tables.table import DeclaredRole, Original
-from andon.tables.words import UNIT, is_dotted_id, is_gap_word
+from andon.tables.words import UNIT, is_gap_word
 
 _SAMPLE_CELLS = 60
 _EXACT_DIGITS = 15  # Longer whole numbers are serials: neither Excel nor a float keeps them.
@@ -43,6 +44,7 @@ class Typed:
     guessed_year_first: bool = False
     has_own_decimal: bool = False
     time_from_number: bool = False
+    may_be_codes: bool = False
     resembles: DeclaredRole | None = None  # What most cells are, in a column kept as text.
 
 
@@ -194,13 +196,15 @@ def _as_numbers(
         # A historian can write the same status for days, between readings that all differ.
         are_statuses = 0 < len(kinds) <= 3 and numbers.head(100_000).n_unique() > 20
         n_lot_codes = sum(bool(_LOT_CODE.fullmatch(cell)) for cell in sample)
-        if is_serial or n_lot_codes > max(len(sample) / 4, 1) or is_dotted_id(cells.name, sample):
+        if is_serial or n_lot_codes > max(len(sample) / 4, 1) or is_dotted_id(cells):
             return None
         if are_codes or not (_are_few(n_strays, n_numbers) or are_statuses):
             return Typed(as_text(cells), resembles="number") if n_numbers > n_strays else None
     if is_whole and not (numbers.abs() >= 2**53).any():
         typed.values = numbers.cast(pl.Int64)
-    if unit or is_serial:
+    is_dotted = looks_like_codes(cells, sample)
+    typed.may_be_codes = is_dotted and role is None
+    if unit or is_serial or is_dotted:
         typed.unit, typed.originals = unit, [Original(as_text(cells))]
     return typed
 

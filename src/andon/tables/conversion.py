@@ -64,6 +64,11 @@ def _notes_on_types(columns: Mapping[str, Typed]) -> Iterable[str]:
                 f"Kept {quoted(mixed)} as text: many cells are {role}s, but too many are not "
                 f"(--role COLUMN={role} turns those into gaps)."
             )
+    if dotted := [name for name, column in columns.items() if column.may_be_codes]:
+        yield (
+            f"Read {quoted(dotted)} as numbers, though cells that end in .1 and .10 could be "
+            "different codes. They keep their spelling (--role COLUMN=category tells them apart)."
+        )
     if odd := [name for name, column in columns.items() if column.has_own_decimal]:
         yield (
             f"Read {quoted(odd)} with another decimal mark than the rest of the table "

@@ -11,6 +11,7 @@ import polars as pl
 from andon.errors import InputError
 from andon.tables import limits
 from andon.tables.body import cut_body
+from andon.tables.dotted import could_start_codes, names_an_id
 from andon.tables.encoding import Bytes, decode
 from andon.tables.formulas import unshield
 from andon.tables.layout import HEAD_ROWS, Layout, Row, column_names, find_layout
@@ -20,6 +21,7 @@ from andon.tables.separator import LONE_COLUMN, find_separator
 from andon.tables.splitting import (
     Grid,
     Rows,
+    has_tens_after_a_point,
     lines_of,
     ragged_row,
     records,
@@ -27,7 +29,6 @@ from andon.tables.splitting import (
     split_quickly,
 )
 from andon.tables.table import Reading
-from andon.tables.words import is_dotted_id
 
 _HEAD_BYTES = 2**18
 _FEWEST_HEAD_LINES = 40
@@ -63,7 +64,7 @@ def read_delimited(data: Bytes, name: str, path: Path | None, request: Request) 
     )
     if len(utf8) > limits.MAX_ROWS * rows.width:
         limits.check_shape(name, n_rows=rows.count("\n") - HEAD_ROWS)
-    numeric, decimal = _plainly_numeric(body, column_names(layout, rows.width), separator, request)
+    numeric, decimal = _plainly_numeric(body, column_names(layout, rows.width), rows, request)
     n_cells = min(max(rows.width, *map(len, body)), 2 * limits.MAX_COLUMNS)
     grid = split_quickly(rows, n_cells, numeric, decimal) or split_exactly(rows)
     if decimal == "," and request.decimal is None:
@@ -139,7 +140,7 @@ def _width(body: Sequence[Row], layout: Layout) -> int:
 
 
 def _plainly_numeric(
-    body: Sequence[Row], names: list[str], separator: str, request: Request
+    body: Sequence[Row], names: list[str], rows: Rows, request: Request
 ) -> tuple[dict[int, type[pl.DataType]], str | None]:
     """Return the columns whose first cells are bare numbers, and the decimal mark they prove."""
     declared = request.declared(names)
@@ -147,20 +148,27 @@ def _plainly_numeric(
     columns = {
         index: list(filter(None, cells))
         for index, (name, *cells) in enumerate(zip(names, *full_rows, strict=False))
-        if declared.get(name, "number") == "number" and not is_dotted_id(name, cells)
+        if declared.get(name, "number") == "number"
     }
     decimal = request.decimal or proven_decimal([c for cells in columns.values() for c in cells])
-    if not request.parse_early or decimal == separator:
+    if not request.parse_early or decimal == rows.separator:
         return {}, decimal
     bare = re.compile(rf"(?:[-+]?[0-9]*[{decimal or '.'}]?[0-9]+(?:[eE][-+]?[0-9]+)?\n)++")
     numeric: dict[int, type[pl.DataType]] = {}
-    whole = []
+    whole, dotted = [], []
     for index, cells in columns.items():
-        if bare.fullmatch(text := "\n".join(cells) + "\n"):
-            if decimal and decimal in text:  # One fraction rules out 007 and long serials.
-                numeric[index] = pl.Float64
-            elif re.fullmatch(r"(?:-?(?:0|[1-9][0-9]{0,14})\n)++", text):
-                whole.append(index)
+        if not bare.fullmatch(text := "\n".join(cells) + "\n"):
+            continue
+        if re.fullmatch(r"(?:-?(?:0|[1-9][0-9]{0,14})\n)++", text):
+            whole.append(index)
+        elif names_an_id(names[index]):
+            continue
+        elif could_start_codes(text):
+            dotted.append(index)
+        elif decimal and decimal in text:  # One fraction rules out 007 and long serials.
+            numeric[index] = pl.Float64
+    if dotted and decimal == "." and not has_tens_after_a_point(rows):
+        numeric |= dict.fromkeys(dotted, pl.Float64)
     # Whole numbers cost a search of the file for leading zeros, which only pays for many.
     if 5 * len(whole) > len(names):
         numeric |= dict.fromkeys(whole, pl.Int64)

@@ -233,6 +233,15 @@ def _has_leading_zeros(rows: Rows) -> bool:
     return False
 
 
+def has_tens_after_a_point(rows: Rows) -> bool:
+    """Tell whether any cell might end like 4711.10 or 4711.100."""
+    for block in blocks_of(rows.utf8, rows.start(), overlap=3):
+        tens = np.flatnonzero((block[:-3] == ord(".")) & (block[2:-1] == ord("0")))
+        if len(tens) and (block[tens + 3] - ord("1") >= 9).any():
+            return True
+    return re.fullmatch(rb"\..0", rows.utf8[-3:]) is not None
+
+
 def _has_thousands_points(rows: Rows) -> bool:
     """Tell whether any cell might end like 1.234, which Polars would take for a fraction."""
     for block in blocks_of(rows.utf8, max(rows.start() - 3, 0), overlap=7):

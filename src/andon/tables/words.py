@@ -1,7 +1,6 @@
 """What exports write where a value is missing, and how they spell units."""
 
 import re
-from collections.abc import Sequence
 
 _GAP_WORD = re.compile(
     r"""[-–—?*.#_/]+ | \#[^\W\d][\w/]*[!?]? | \\n | <na> | \(?(null|blank|empty)\)?
@@ -22,11 +21,6 @@ _SYMBOL = r"""(?:[°º]\ ?[CFK]? | ℃ | [%‰€$£] | deg(?:rees?)?\ ?[CF]? | 
 UNIT = re.compile(rf"(?:1/)?{_SYMBOL}(?:[/·*]{_SYMBOL})*", re.VERBOSE)
 _BRACKETED = re.compile(r"\[(.*)\]|\((.*)\)")
 _UNIT_IN_NAME = re.compile(r".*\S\s*(?:\[([^\[\]]+)\]|\(([^()]+)\))")
-# Not NO, which is a gas; nor ID alone or after a size, which is an inner diameter.
-_ID_NAME = re.compile(
-    r"(?i:^(serial|lot|batch|order|part)([ _-]?(id|no|nr|number))?|[a-z][ _-](nr|serial))\.?$"
-    r"|[A-Za-z][ _-][Nn]o\.?$|(?i:(item|sample|product|work ?order)[ _-]?(id|number))$"
-)
 
 
 def is_gap_word(cell: str) -> bool:
@@ -56,14 +50,3 @@ def unit_in_name(name: str) -> str:
     if match[1]:
         return "" if match[1].isdigit() else bare_unit(match[1].strip())
     return match[2] if UNIT.fullmatch(match[2]) else ""
-
-
-def is_dotted_id(name: str, cells: Sequence[str]) -> bool:
-    """Tell ids such as 4711.1 and 4711.10, which only their column's name gives away.
-
-    >>> is_dotted_id("Part no.", ["4711.10"]), is_dotted_id("Stack NO", ["47.10"])
-    (True, False)
-    """
-    return bool(_ID_NAME.search(name)) and any(
-        re.fullmatch(r"\d+\.\d*[1-9]0+", cell) for cell in cells
-    )
