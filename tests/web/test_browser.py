@@ -120,3 +120,28 @@ def test_it_works_without_scripts(visit, site, files):
     page.get_by_role("button", name="Run").click()
     page.get_by_role("link", name="Download report.html").wait_for()
     assert "Done" in page.locator("h2").all_inner_texts()
+
+
+def test_a_double_click_cannot_stop_the_job_and_back_brings_the_filled_form(visit, site, files):
+    page = visit(site)
+    page.goto(f"{site.address}{site.upload('a.csv', (files / 'shots.csv').read_bytes())}/analyze")
+    page.get_by_label("Result column", exact=True).select_option(TARGET)
+    page.get_by_role("checkbox", name="Flash").check()
+    run = page.get_by_role("button", name="Run").bounding_box()
+    page.get_by_role("button", name="Run").click()
+    assert page.get_by_role("button", name="Stop").bounding_box()["x"] > run["x"] + run["width"]
+    page.get_by_role("button", name="Stop").click()
+    page.get_by_role("heading", name="Stopped").wait_for()
+    while not page.url.endswith("/analyze"):
+        page.go_back()
+    assert page.get_by_role("checkbox", name="Flash").is_checked()
+
+
+def test_the_pages_fit_a_narrow_window(visit, site, files):
+    table = site.upload(
+        "an_export_with_a_very_long_name_2024.csv", (files / "shots.csv").read_bytes()
+    )
+    page = visit(site, viewport={"width": 360, "height": 700})
+    for path in (table, f"{table}/analyze", site.finish(table, "check"), "/"):
+        page.goto(site.address + path)
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, path

@@ -142,7 +142,9 @@ def test_only_so_many_uploads_arrive_at_once(serve, monkeypatch):
 def test_the_queue_is_limited_and_a_stopped_job_makes_room(serve):
     site = serve(max_queue=1)
     table = site.upload("a.csv", TABLE)
-    first, second = (site.start(table, "analyze", target="result", sweep="yes") for _ in range(2))
+    first, second = (
+        site.start(table, "analyze", target="result", sweep="yes", seed=n) for n in "12"
+    )
     refused = site.post(f"{table}/check", data={"target": "result"})
     assert refused.status_code == 429
     assert "queue is full" in refused.text

@@ -3,11 +3,14 @@
 import inspect
 import io
 import re
+import time
 
-import openpyxl
 import pytest
+import typer
+import xlsxwriter
 
 import andon
+from andon.cli import app
 from andon.simulation.activity import ARGUMENTS, write_machine_log
 from andon.simulation.moulding import TARGET, moulding_shots
 from andon.tables.table import ReadOptions
@@ -26,6 +29,24 @@ def downloads(site, run):
     return {name: site.get(link).content for link, name in links}
 
 
+def two_sheets(early, late):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as workbook:
+        early.write_excel(workbook, "Early")
+        late.write_excel(workbook, "Late")
+    return content.getvalue()
+
+
+def chosen_model(site, form):
+    found = re.search(r'<option value="(\w+)" selected', site.get(form).text)
+    return found and found[1]
+
+
+def labels_of(site, table, target):
+    page = site.post(f"{table}/analyze", data={"target": target, "refresh": "yes"}).text
+    return re.findall(r'name="good" value="([^"]+)"', page)
+
+
 def assert_as_the_command(site, run, folder):
     fetched = downloads(site, run)
     assert fetched.keys() == {path.name for path in folder.iterdir()}
@@ -40,7 +61,7 @@ def assert_as_the_command(site, run, folder):
         ("check", {"target": TARGET, "good": "-"}),
         ("clean", {"target": TARGET, "leave": "Cycle time [s]", "criterion": "grubbs"}),
         ("analyze", {"target": TARGET, "model": "tree", "miss_cost": "9.5", "alarm_cost": "1"}),
-        ("map", {"colour": TARGET, "shape": "4x5", "seed": "3", "drop": "Cycle time [s]"}),
+        ("map", {"colour": TARGET, "shape": "4", "seed": "3", "drop": "Cycle time [s]"}),
     ],
 )
 def test_a_job_gives_the_files_of_its_command(site, shots, files, cli, tmp_path, job, values):
@@ -69,7 +90,7 @@ def test_a_brought_model_scores_and_is_updated(site, files, model, cli, tmp_path
         ("file", (p.name, p.read_bytes())) for p in (files / "model.andon", *tmp_path.iterdir())
     ]
     form = site.post("/upload", files=sent).headers["location"]
-    table, saved = form.split("/predict?saved=")
+    table, saved = form.removesuffix("/predict"), chosen_model(site, form)
     cli("predict", files / "model.andon", "later.csv", "--out", "scores/scored.csv")
     run = site.finish(table, "predict", saved=saved)
     assert_as_the_command(site, run, tmp_path / "scores")
@@ -103,20 +124,16 @@ def test_corrections_change_the_preview_and_reach_the_job(site):
 
 
 def test_a_workbook_with_several_sheets_offers_them(site):
-    workbook, content = openpyxl.Workbook(), io.BytesIO()
-    for name in ("Early", "Late"):
-        sheet = workbook.create_sheet(name)
-        for row in [("a", "b"), *([(1.5, 2.5)] * len(name))]:
-            sheet.append(row)
-    workbook.save(content)
-    table = site.upload("a.xlsx", content.getvalue())
+    table = site.upload("a.xlsx", two_sheets(moulding_shots(20), moulding_shots(30)))
     page = site.get(table).text
     assert "Choose one with “Sheet”" in page
     assert '<option value="Late">' in page
     assert site.post(f"{table}/check").headers["location"] == table
-    assert (
-        "4 rows, 2 columns" in site.post(table, data={"sheet": "Late"}, follow_redirects=True).text
-    )
+    page = site.post(table, data={"sheet": "Late"}, follow_redirects=True).text
+    assert "30 rows, 13 columns" in page
+    run = site.finish(table, "check")
+    site.post(table, data={"sheet": "Early"})
+    assert "a.xlsx, sheet Late" in site.get(run).text
 
 
 def test_several_files_are_one_table(site):
@@ -167,9 +184,15 @@ def test_a_jobs_refusal_names_the_field_and_leads_back_to_the_filled_form(site, 
 
 
 def test_the_labels_of_the_chosen_column_are_listed(site, shots):
-    page = site.post(f"{shots}/analyze", data={"target": TARGET, "refresh": "yes"}).text
-    labels = re.findall(r'name="good" value="([^"]+)"', page)
-    assert labels == ["-", "Flash", "Short shot", "Sink marks"]
+    assert labels_of(site, shots, TARGET) == ["-", "Flash", "Short shot", "Sink marks"]
+    codes = site.upload("a.csv", b"heat,defect\n" + b"1.5,-\n2.5,1\n3.5,2\n" * 9)
+    assert labels_of(site, codes, "defect") == ["-", "1", "2"]
+
+
+def test_only_flags_are_offered_as_more_result_columns(site, shots):
+    assert re.findall('name="flags" value="([^"]+)"', site.get(f"{shots}/check").text) == [
+        "Scrapped"
+    ]
 
 
 def test_the_server_outlives_its_worker(site, shots):
@@ -185,3 +208,71 @@ def test_a_bug_is_logged_and_not_shown(monkeypatch, capsys):
     monkeypatch.setattr(worker, "perform", lambda *_: {}["inner detail"])
     assert "inner detail" not in worker._attempt(None, None)
     assert "inner detail" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_the_option_beside_a_field_is_one_of_its_command(job):
+    parameters = typer.main.get_command(app).commands[job].params
+    known = {name for each in parameters for name in each.opts + each.secondary_opts}
+    assert {name for field in JOBS[job].fields + READING for name in field.options} <= known
+
+
+def test_ticks_reach_the_job(site, shots):
+    run = site.start(shots, "analyze", target=TARGET, no_balance="yes", sweep="yes")
+    site.post(f"{run}/stop")
+    given = site.workspace.runs[run.rpartition("/")[2]].order.keywords
+    assert (given["balance"], given["sweep"], "reference" in given) == (False, True, False)
+
+
+def test_a_second_click_on_run_leads_to_the_same_run(site, shots):
+    first, second = (site.start(shots, "analyze", target=TARGET, sweep="yes") for _ in range(2))
+    site.post(f"{first}/stop")
+    assert first == second
+
+
+def test_new_parts_keep_their_model_while_their_reading_is_corrected(serve, files, model):
+    site = serve(model)
+    content = (files / "model.andon").read_bytes()
+    ours, _ = (site.upload(name, content).rpartition("/")[2] for name in ("a.andon", "b.andon"))
+    sent = {"file": two_sheets(moulding_shots(20), moulding_shots(30))}
+    answer = site.post("/upload", files=sent, data={"saved": ours}, follow_redirects=True)
+    assert "could not be read" in answer.text
+    table = answer.url.path
+    site.post(table, data={"sheet": "Late"})
+    assert [chosen_model(site, f"{table}/{job}") for job in ("predict", "update")] == [ours, ours]
+    assert "Model: a.andon" in site.get(site.finish(table, "predict", saved=ours)).text
+    unbound = site.upload("new.csv", (files / "new.csv").read_bytes())
+    assert chosen_model(site, f"{unbound}/predict") is None
+
+
+def test_a_failed_correction_keeps_the_others(site, files):
+    table = site.upload("shots.csv", (files / "shots.csv").read_bytes())
+    sent = {"role:Material": "id", "header_row": "99999"}
+    page = site.post(table, data=sent, follow_redirects=True).text
+    assert "could not be read" in page
+    assert "<option selected>id" in page
+
+
+def test_the_cleaned_table_keeps_the_corrections_of_its_cells(site):
+    rows = "".join(f"0{n % 9 + 1}/02/2024;{n % 7},5;{n % 5}\n" for n in range(30))
+    table = site.upload("a.csv", f"day;heat;tool\n{rows}".encode())
+    site.post(table, data={"separator": "semicolon", "day_first": "yes", "role:tool": "id"})
+    page = site.post(f"{site.finish(table, 'clean')}/continue", follow_redirects=True).text
+    assert "30 rows, 3 columns" in page
+    assert "2024-02-03" in page
+    assert "was declared an id" in page
+
+
+def test_a_stopped_job_leaves_no_rows_outside_the_servers_folder(
+    serve, model, monkeypatch, tmp_path
+):
+    site = serve()
+    monkeypatch.setenv("TMPDIR", str(tmp_path))  # For the worker, which starts with the first table
+    site.workspace.keep_model(model, "model.andon")
+    table = site.upload("a.csv", moulding_shots(20_000).write_csv().encode())
+    run = site.start(table, "predict", saved=chosen_model(site, f"{table}/predict"), format="xlsx")
+    while not [*tmp_path.iterdir(), *site.workspace.folder.glob("tmp*")]:
+        assert site.get(f"{run}/progress").json()["state"] in ("waiting", "running")
+        time.sleep(0.01)
+    site.post(f"{run}/stop")
+    assert not list(tmp_path.iterdir())

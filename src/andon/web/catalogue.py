@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from andon.web import controls
-from andon.web.controls import amount, choice, column, columns, is_yes, labels, whole
+from andon.web.controls import amount, choice, column, columns, is_yes, labels, tick, whole
 from andon.web.forms import Field
 
 
@@ -75,7 +75,7 @@ _OPTIONAL_TARGET = controls.result_column(
 _DROP = columns("drop", "Leave out")
 _KEEP = columns("keep", "Use anyway", hint="Columns that only look like an id or a leak.")
 _GROUP = column("group", "Group", "id", hint="Test on whole groups of this column, such as lots.")
-_TIME = column("time", "Time", "time", blank="The first column of dates")
+_TIME = column("time", "Time", "time", blank="Automatic", hint="When each row was recorded.")
 _SEED = whole("seed", "Seed", "A whole number. The same seed gives the same result.")
 _MODEL = Field(
     "saved", "Model", "one", lambda form: form.models, required=True, keyword="model", spelt=()
@@ -102,18 +102,15 @@ _ANALYZE = Job(
         _GROUP,
         _TIME,
         choice("validate", "Test", "blocks", "forward", hint="Forward learns only from the past."),
-        Field(
-            "balance",
-            "Rare classes count as much as common ones",
-            "one",
-            {"no": "no"},
-            is_yes,
-            blank="yes",
-            spelt=("--no-balance",),
-        ),
         _SEED,
-        Field("reference", "Also compare gradient boosting", "tick"),
-        Field("sweep", "Plot score against each classifier's parameters", "tick"),
+        tick(
+            "no_balance",
+            "Do not count a rare class as much as a common one",
+            gives=False,
+            keyword="balance",
+        ),
+        tick("reference", "Also compare gradient boosting"),
+        tick("sweep", "Plot score against each classifier's parameters"),
     ),
 )
 _CLEAN = Job(
@@ -141,7 +138,10 @@ _CLEAN = Job(
         ),
         choice("method", "Method", "residual", "paper"),
         _SEED,
-        Field("fill_all", "Also fill mostly empty columns", "tick"),
+        tick(
+            "fill_all",
+            "Also fill numbers that are mostly empty, or that a constant would fill as well",
+        ),
     ),
 )
 _MAP = Job(

@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import Any
 from zoneinfo import available_timezones
 
+from andon.tables.labels import FLAG_OFF, FLAG_ON, label_key
 from andon.web.forms import Choices, Field, Form
 
 _SHOWN_LABELS = 4
@@ -45,6 +46,10 @@ def choice(name: str, label: str, default: str, others: str, **details: Any) -> 
     """One of a few words. Choosing `default` leaves the matter to the job."""
     offer = {word: word.replace("_", " ") for word in others.split()}
     return Field(name, label, "one", offer, blank=default, **details)
+
+
+def tick(name: str, label: str, gives: bool = True, **details: Any) -> Field:
+    return Field(name, label, "tick", {"yes": label}, lambda _: gives, **details)
 
 
 def amount(name: str, label: str, hint: str) -> Field:
@@ -85,8 +90,9 @@ def without_none(codes: Iterable[str]) -> list[str]:
 
 
 def sides(text: str) -> tuple[int, int]:
-    n_rows, n_columns = map(int, re.split(r"[x×]", text.lower()))
-    return n_rows, n_columns
+    """One number is a square, as for --shape."""
+    lengths = [_whole(side.strip()) for side in re.split(r"[xX×*,]", text, maxsplit=1)]
+    return lengths[0], lengths[-1]
 
 
 @cache
@@ -113,7 +119,11 @@ def _all_columns(form: Form) -> Choices:
 
 
 def _flags(form: Form) -> Choices:
-    return {entry.name: entry.name for entry in form.preview.columns if 0 < len(entry.labels) <= 2}
+    return {
+        entry.name: entry.name
+        for entry in form.preview.columns
+        if entry.labels and set(map(label_key, entry.labels)) <= FLAG_ON | FLAG_OFF
+    }
 
 
 def _columns_by_kind(first: str, form: Form) -> Choices:

@@ -60,8 +60,6 @@ class Field:
             if self.required:
                 raise InputError(f"Choose something under “{self.label}”.")
             return None
-        if self.control == "tick":
-            return True
         if self.control == "text":
             return self._converted(entries[0].strip())
         choices = self.choices(form)

@@ -15,18 +15,16 @@ from starlette.responses import FileResponse, RedirectResponse, Response
 
 from andon.errors import InputError
 from andon.tables.limits import MAX_COLUMNS
-from andon.tables.table import DeclaredRole, ReadOptions
+from andon.tables.table import DeclaredRole
 from andon.web.catalogue import JOBS, READING
-from andon.web.forms import Form, Values, keywords
+from andon.web.forms import Form, Values
 from andon.web.guards import SIGN_IN
-from andon.web.preview import preview_of
 from andon.web.runs import Run
-from andon.web.tasks import Order
+from andon.web.upload import Upload
 from andon.web.views import page
-from andon.web.workspace import Upload, Workspace, new_id, or_404
+from andon.web.workspace import Workspace, or_404
 
 _MOST_FILES = 400
-_ROLE = "role:"
 _SCRIPT = Path(__file__).parent / "templates" / "web.js"
 # In a sandbox a report has no origin, so its scripts could not act as the user even if misled.
 _REPORT_POLICY = "sandbox allow-scripts allow-downloads; frame-ancestors 'self'"
@@ -95,24 +93,22 @@ def sign_in(request: Request, values: Entered) -> Response:
 
 
 @router.post("/upload")
-def receive(workspace: TheWorkspace, sent: Sent) -> Response:
+def receive(workspace: TheWorkspace, sent: Sent, values: Entered) -> Response:
     """Take tables, a model, or both. With both, the next step is to score."""
     chosen = [file for file in sent.getlist("file") if isinstance(file, UploadFile)]
     files = [(file.filename, file.file) for file in chosen if file.filename]
     if not files:
         raise InputError("No file arrived. Choose one first.")
-    model, tables = sent.get("saved"), []
-    for file in files:
-        if file[0].lower().endswith(".andon"):
-            model = workspace.add_model(file)
+    model, tables = values.get("saved", [""])[0], []
+    for name, content in files:
+        if name.lower().endswith(".andon"):
+            model = workspace.add_model((name, content))
         else:
-            tables.append(file)
+            tables.append((name, content))
     if not tables:
         return _see(f"/models/{model}")
-    upload = workspace.add_table(tables)
-    if isinstance(model, str) and model in workspace.models and not upload.preview.problem:
-        return _see(f"/tables/{upload.id}/predict?saved={model}")
-    return _see(f"/tables/{upload.id}")
+    upload = workspace.add_table(tables, {}, model)
+    return _see(f"/tables/{upload.id}" + "/predict" * (model in workspace.models))
 
 
 @router.get("/models/{id}")
@@ -134,24 +130,18 @@ def remove(workspace: TheWorkspace, id: str) -> Response:
 @router.get("/tables/{id}")
 def show_table(workspace: TheWorkspace, id: str) -> Response:
     upload = or_404(workspace.uploads, id)
-    return _table_page(upload, upload.values, workspace.without_paths(upload.preview.problem))
+    return _table_page(upload, upload.corrections, workspace.without_paths(upload.preview.problem))
 
 
 @router.post("/tables/{id}")
 def read_again(workspace: TheWorkspace, id: str, values: Entered) -> Response:
     upload = or_404(workspace.uploads, id)
     try:
-        options = cast(ReadOptions, keywords(READING, Form(values, upload.preview)))
+        upload = upload.read(values)
     except InputError as error:
         return _table_page(upload, values, str(error), 422)
-    options["roles"] = {
-        name.removeprefix(_ROLE): cast(DeclaredRole, entries[0])  # The reader checks it.
-        for name, entries in values.items()
-        if name.startswith(_ROLE)
-    }
-    preview = preview_of(upload.paths, options)
     if id in workspace.uploads:
-        workspace.uploads[id] = replace(upload, preview=preview, values=values, options=options)
+        workspace.uploads[id] = upload
     return _see(f"/tables/{id}")
 
 
@@ -169,40 +159,30 @@ def _table_page(upload: Upload, values: Values, problem: str, status: int = 200)
 
 
 @router.get("/tables/{id}/{job}")
-def show_form(
-    workspace: TheWorkspace, id: str, job: str, saved: str = "", like: str = ""
-) -> Response:
-    """`saved` chooses a model, and `like` fills the form as it was for an earlier run."""
-    newest = list(workspace.models)[:1]
-    values = (
-        workspace.runs[like].values
-        if like in workspace.runs
-        else {"saved": [saved] if saved else newest}
-    )
+def show_form(workspace: TheWorkspace, id: str, job: str, like: str = "") -> Response:
+    """Fill the form as for the run `like`, or else its last one: Back must not empty it."""
+    earlier = {
+        run.id: run.values
+        for run in list(workspace.runs.values())
+        if (run.upload.id, run.order.job) == (id, job)
+    }
+    models = list(workspace.models)
+    model = or_404(workspace.uploads, id).model or (models[0] if len(models) == 1 else "")
+    values = earlier.get(like) or next(reversed(earlier.values()), {"saved": [model]})
     return _job_page(workspace, id, job, values)
 
 
 @router.post("/tables/{id}/{job}")
 def start(workspace: TheWorkspace, id: str, job: str, values: Entered) -> Response:
-    upload, entry = or_404(workspace.uploads, id), or_404(JOBS, job)
+    upload = or_404(workspace.uploads, id)
     if "refresh" in values or upload.preview.problem:
         return _job_page(workspace, id, job, values)
     try:
-        given = keywords(entry.fields, Form(values, upload.preview, workspace.model_names))
-        if entry.needs_model:
-            given["model"] = or_404(workspace.models, given["model"]).path
-        workspace.require_room()
-        folder = workspace.folder / new_id()
-        order = Order(
-            job=job, paths=upload.paths, keywords={**upload.options, **given}, folder=folder
-        )
-        run = Run(id=folder.name, source=upload.name, upload=id, values=values, order=order)
-        workspace.queue.add(run)
+        run = workspace.start(upload, job, values)
     except InputError as error:
         return _job_page(workspace, id, job, values, str(error), 422)
     except HTTPException as error:  # The form comes back filled in, for another try.
         return _job_page(workspace, id, job, values, error.detail, error.status_code)
-    workspace.runs[run.id] = run
     return _see(f"/runs/{run.id}")
 
 
@@ -229,7 +209,7 @@ def show_run(workspace: TheWorkspace, id: str) -> Response:
         job=JOBS[run.order.job],
         status_line=workspace.queue.status(live),
         problem=workspace.without_paths(run.problem),
-        has_table=run.upload in workspace.uploads,
+        has_table=run.upload.id in workspace.uploads,
         has_model=id in workspace.models,
     )
 
@@ -250,7 +230,9 @@ def stop(workspace: TheWorkspace, id: str) -> Response:
 def continue_with_cleaned(workspace: TheWorkspace, id: str) -> Response:
     run = or_404(workspace.runs, id)
     with _result_file(run, "cleaned.csv").open("rb") as file:
-        upload = workspace.add_table([(_download_name(run, "cleaned.csv"), file)])
+        upload = workspace.add_table(
+            [(_download_name(run, "cleaned.csv"), file)], run.upload.corrections_of_cells
+        )
     return _see(f"/tables/{upload.id}")
 
 

@@ -14,7 +14,7 @@ from andon.tables.columns import as_text
 from andon.tables.labels import MAX_CLASSES, distinct_labels, natural
 from andon.tables.reader import read_table
 from andon.tables.roles import Role, find_roles
-from andon.tables.table import Reading, ReadOptions
+from andon.tables.table import Reading, ReadOptions, Table
 
 ONE_READER = threading.Lock()
 """Files are read one at a time, which bounds the server's memory."""
@@ -70,7 +70,7 @@ def preview_of(paths: Sequence[Path], options: ReadOptions) -> Preview:
                 role=roles[column.name],
                 unit=table.units.get(column.name, ""),
                 gaps=column.null_count(),
-                labels=_labels(column),
+                labels=_labels(table, column.name),
             )
             for column in table.frame
         )
@@ -84,10 +84,12 @@ def preview_of(paths: Sequence[Path], options: ReadOptions) -> Preview:
         )
 
 
-def _labels(column: pl.Series) -> tuple[str, ...]:
+def _labels(table: Table, name: str) -> tuple[str, ...]:
+    column = table.frame[name]
     most = MAX_CLASSES * (3 if column.dtype == pl.String else 1) + 1  # Spellings merge; one gap
     if any(cells.n_unique() > most for cells in (column.head(10_000), column)):
         return ()
+    column = table.written(name)  # As a result, a dash among defect codes is a label and no gap.
     # A browser rewrites line breaks, and labels are matched without regard to spacing.
     labels = [" ".join(label.split()) for label in distinct_labels(column)[0].values()]
     return tuple(sorted(labels, key=natural)) if len(labels) <= MAX_CLASSES else ()

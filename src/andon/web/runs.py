@@ -12,14 +12,15 @@ from starlette.exceptions import HTTPException
 from andon.tables.names import counted
 from andon.web.forms import Values
 from andon.web.tasks import Order, Outcome
+from andon.web.upload import Upload
 from andon.web.worker import Worker
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
 class Run:
     id: str
-    source: str  # The name of its table
-    upload: str  # The id of its table
+    upload: Upload  # As it was read at the time
+    model_name: str
     values: Values
     order: Order
     state: Literal["waiting", "running", "done", "failed", "stopped"] = "waiting"
@@ -52,14 +53,18 @@ class Queue:
                 self._worker = Worker(self._workspace)
             return self._worker
 
-    def add(self, run: Run) -> None:
+    def add(self, run: Run) -> Run:
+        """Return `run`, or its twin if a double click or another tab has just ordered the same."""
         with self._lock:
+            if twin := next((other for other in self._active if other.order == run.order), None):
+                return twin
             if len(self._active) > self._max_queue:
                 raise HTTPException(
                     429, "The queue is full. Wait for a job to finish, or stop one, and try again."
                 )
             self._active.append(run)
             self._turns.submit(self._take_turn, run)
+            return run
 
     def status(self, run: Run) -> str:
         """Such as 'Waiting for 2 jobs'."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from contextlib import chdir, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +34,7 @@ class Order:
     job: str
     paths: tuple[Path, ...]
     keywords: Mapping[str, Any]
-    folder: Path
+    folder: Path = field(compare=False)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

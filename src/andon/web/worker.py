@@ -9,6 +9,7 @@ import os
 import shutil
 import signal
 import sys
+import tempfile
 import threading
 import traceback
 from contextlib import suppress
@@ -64,6 +65,7 @@ def _serve(pipe: Any, workspace: Path) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the server, which then stops us.
     if sys.platform != "win32":
         os.nice(_NICENESS)
+    tempfile.tempdir = str(workspace)  # A stopped job leaves its scratch files, with rows in them.
     watcher = threading.Thread(target=_tidy_up_if_orphaned, args=(workspace,), daemon=True)
     watcher.start()
     for name in FUNCTIONS.values():

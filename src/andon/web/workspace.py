@@ -10,7 +10,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -18,31 +18,18 @@ from starlette.exceptions import HTTPException
 
 from andon.model.file import load
 from andon.model.model import Model
-from andon.tables.table import ReadOptions
-from andon.web.forms import Choices, Values
-from andon.web.preview import Preview, preview_of
+from andon.web.catalogue import JOBS
+from andon.web.forms import Choices, Form, Values, keywords
 from andon.web.runs import Queue, Run
 from andon.web.settings import Settings
 from andon.web.storage import NamedFile, safe_name, store
+from andon.web.tasks import Order
+from andon.web.upload import Upload
 
 MODEL_FILE = "model.andon"
 MOST_ITEMS = 1000
 
 Item = TypeVar("Item")
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Upload:
-    id: str
-    paths: tuple[Path, ...]
-    preview: Preview
-    values: Values = field(default_factory=dict)  # The corrections, as entered
-    options: ReadOptions = field(default_factory=ReadOptions)
-
-    @property
-    def name(self) -> str:
-        more = len(self.paths) - 1
-        return self.paths[0].name + f" and {more} more" * bool(more)
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +38,7 @@ class SavedModel:
     path: Path
 
 
-def new_id() -> str:
+def _new_id() -> str:
     return secrets.token_hex(8)
 
 
@@ -80,7 +67,7 @@ class Workspace:
     def models(self) -> dict[str, SavedModel]:
         """Those that jobs made, then those that were brought, the newest first."""
         made = {
-            run.id: SavedModel(f"From {run.source}, {run.when}", run.order.folder / MODEL_FILE)
+            run.id: SavedModel(f"From {run.upload.name}, {run.when}", run.order.folder / MODEL_FILE)
             for run in list(self.runs.values())
             if run.outcome and MODEL_FILE in run.outcome.files
         }
@@ -90,17 +77,18 @@ class Workspace:
     def model_names(self) -> Choices:
         return {id: model.name for id, model in self.models.items()}
 
-    def add_table(self, files: Sequence[NamedFile]) -> Upload:
-        self.require_room()
+    def add_table(self, files: Sequence[NamedFile], corrections: Values, model: str = "") -> Upload:
+        self._require_room()
         self.queue.prepare()
         with self._new_folder() as folder:
-            paths = store(files, folder)
-            upload = Upload(id=folder.name, paths=paths, preview=preview_of(paths, {}))
+            upload = Upload(id=folder.name, paths=store(files, folder), model=model).read(
+                corrections
+            )
         self.uploads[upload.id] = upload
         return upload
 
     def add_model(self, file: NamedFile) -> str:
-        self.require_room()
+        self._require_room()
         with self._new_folder() as folder:
             (path,) = store([file], folder)
             load(path)
@@ -113,19 +101,36 @@ class Workspace:
             model.save(folder / MODEL_FILE)
         self.brought_models[folder.name] = SavedModel(safe_name(name), folder / MODEL_FILE)
 
+    def start(self, upload: Upload, job: str, values: Values) -> Run:
+        """Queue a job with what was entered in its form."""
+        entry, model_name = or_404(JOBS, job), ""
+        given = keywords(entry.fields, Form(values, upload.preview, self.model_names))
+        if entry.needs_model:
+            model = or_404(self.models, given["model"])
+            given["model"], model_name = model.path, model.name
+        self._require_room()
+        folder = self.folder / _new_id()
+        order = Order(
+            job=job, paths=upload.paths, keywords={**upload.options, **given}, folder=folder
+        )
+        run = Run(id=folder.name, upload=upload, model_name=model_name, values=values, order=order)
+        run = self.queue.add(run)
+        self.runs[run.id] = run
+        return run
+
     def temporary_folder(self) -> tempfile.TemporaryDirectory[str]:
         return tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True)
 
     def remove(self, id: str) -> None:
         or_404({**self.uploads, **self.runs, **self.brought_models}, id)
         for run in list(self.runs.values()):
-            if run.is_active and id in (run.id, run.upload, *run.values.get("saved", ())):
+            if run.is_active and id in (run.id, run.upload.id, *run.values.get("saved", ())):
                 raise HTTPException(409, "A job is using this. Let it finish, or stop it first.")
         for items in (self.uploads, self.runs, self.brought_models):
             items.pop(id, None)
         shutil.rmtree(self.folder / id, ignore_errors=True)
 
-    def require_room(self) -> None:
+    def _require_room(self) -> None:
         n_items = len(self.uploads) + len(self.runs) + len(self.brought_models)
         if n_items >= MOST_ITEMS or self._n_bytes() >= self.settings.max_stored_bytes:
             raise HTTPException(
@@ -145,7 +150,7 @@ class Workspace:
 
     @contextmanager
     def _new_folder(self) -> Iterator[Path]:
-        folder = self.folder / new_id()
+        folder = self.folder / _new_id()
         try:
             yield folder
         except BaseException:

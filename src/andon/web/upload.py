@@ -1,0 +1,49 @@
+"""An uploaded table, with the corrections that hold for every job on it."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Self, cast
+
+from andon.tables.table import DeclaredRole, ReadOptions
+from andon.web.catalogue import READING
+from andon.web.forms import Form, Values, keywords
+from andon.web.preview import Preview, preview_of
+
+_ROLE = "role:"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Upload:
+    id: str
+    paths: tuple[Path, ...]
+    model: str = ""  # The id of the model that it was brought for
+    preview: Preview = field(default_factory=Preview)
+    corrections: Values = field(default_factory=dict)
+    options: ReadOptions = field(default_factory=ReadOptions)  # The same, for the reader
+
+    @property
+    def name(self) -> str:
+        more = len(self.paths) - 1
+        name = self.paths[0].name + f" and {more} more" * bool(more)
+        return f"{name}, sheet {sheet}" if (sheet := self.options.get("sheet")) else name
+
+    @property
+    def corrections_of_cells(self) -> Values:
+        """Those that also hold for a cleaned copy, which has a layout of its own."""
+        return {
+            name: entries
+            for name, entries in self.corrections.items()
+            if name in ("day_first", "missing") or name.startswith(_ROLE)
+        }
+
+    def read(self, corrections: Values) -> Self:
+        options = cast(ReadOptions, keywords(READING, Form(corrections, self.preview)))
+        options["roles"] = {
+            name.removeprefix(_ROLE): cast(DeclaredRole, entries[0])  # The reader checks it.
+            for name, entries in corrections.items()
+            if name.startswith(_ROLE)
+        }
+        preview = preview_of(self.paths, options)
+        if preview.problem:  # Their roles stay in the form, to be kept or put right.
+            preview = replace(preview, columns=self.preview.columns)
+        return replace(self, preview=preview, corrections=corrections, options=options)
