@@ -133,6 +133,39 @@ def test_readings_and_codes_may_have_any_column_type(kind, models, database):
     assert got.select("rule_1", "rule_2").rows() == [(1, 1), (0, 0), (0, 1)]
 
 
+def test_words_among_text_readings_are_gaps(models, hard_parts, database, assert_same_answers):
+    model = models("tree")
+    cells = ["Bad", "I/O Timeout", " ", "n/a", "-", "NaN", "inf", " 80.5 ", "8e1", "+80"]
+    parts = hard_parts(model).head(len(cells)).with_columns(select=pl.Series(cells))
+    assert_same_answers(database.score(model, parts), model.predict(parts), ANSWERS)
+
+
+def test_a_boolean_is_no_reading_in_postgresql(models, hard_parts, postgres, tmp_path):
+    model = models("tree")
+    with pytest.raises(sql.exc.DBAPIError, match="true"):
+        Database(postgres, tmp_path).score(model, hard_parts(model).with_columns(select=True))
+
+
+def with_materials(model, *first):
+    inputs = list(model.inputs)
+    inputs[3] = replace(inputs[3], categories=(*first, *inputs[3].categories[len(first) :]))
+    return replace(model, inputs=tuple(inputs))
+
+
+def test_a_greek_word_may_end_in_either_sigma(models, hard_parts, database, assert_same_answers):
+    model = with_materials(models("tree"), "ΟΔΟΣ")
+    parts = hard_parts(model).head(30).with_columns(pl.lit("οδος").alias(model.inputs[3].name))
+    assert_same_answers(database.score(model, parts), model.predict(parts), ANSWERS)
+
+
+def test_sql_server_takes_a_bit_for_a_boolean_and_no_blank_for_0(models, tmp_path):
+    model = with_materials(models("tree"), "False", "true")
+    query = export_model(model, "sql", tmp_path / "q.sql", dialect="sqlserver").path.read_bytes()
+    assert b"IN (N'false', N'0')) THEN 0" in query
+    assert b"IN (N'true', N'1')) THEN 1" in query
+    assert b"LIKE N'%[0-9]%') THEN CAST(part.[select] AS DOUBLE PRECISION) END" in query
+
+
 def test_a_table_may_have_hundreds_of_columns(models, hard_parts, database, assert_same_answers):
     narrow = models("tree")
     extra = [replace(narrow.inputs[1], name=f"sensor {n}") for n in range(800)]

@@ -2,9 +2,9 @@
 
 import math
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
-from typing import Any
+from typing import Any, ClassVar
 
 import sqlalchemy as sql
 from sqlalchemy.dialects import mssql, postgresql, sqlite
@@ -26,6 +26,7 @@ class Dialect:
     character_function: str
     logarithm_function = "ln"
     not_finite: tuple[str, ...] = ()
+    booleans: ClassVar[Mapping[str, str]] = {}  # Their texts, where these are not true and false
     encoding = "utf-8"
     step_template: str
 
@@ -68,7 +69,8 @@ class Dialect:
         return value
 
     def _as_double(self, cell: Expression) -> Expression:
-        return sql.cast(cell, sql.Double)
+        """Return NULL for a blank or a word, such as a historian's Bad."""
+        raise NotImplementedError
 
     def as_text(self, cell: Expression) -> Expression:
         return sql.cast(cell, sql.Text)
@@ -89,12 +91,17 @@ class PostgreSQL(Dialect):
     compiler = postgresql.dialect(paramstyle="named")  # type: ignore[no-untyped-call]
     character_function = "chr"
     not_finite = ("'NaN'", "'Infinity'", "'-Infinity'")
+    _TEXT_TYPES = sql.literal_column("CAST('{text,varchar,bpchar}' AS regtype[])", sql.Text)
     # Without the offset, the planner copies a value's formula to each place that uses it.
     step_template = "CROSS JOIN LATERAL (SELECT\n{values}\nOFFSET 0) AS {name}"
 
     def _as_double(self, cell: Expression) -> Expression:
         # Through text, a REAL 0.1 stays 0.1, as it does for any program that reads it.
-        return sql.cast(sql.func.nullif(self.as_text(cell), self.text("")), sql.Double)
+        text = self.as_text(cell)
+        # Only text is searched: that is quicker, and a boolean fails rather than pass for a gap.
+        is_typed = sql.func.pg_typeof(cell) != sql.all_(self._TEXT_TYPES)
+        has_digit = text.regexp_match(self.text("[0-9]"))
+        return sql.case((is_typed | has_digit, sql.cast(text, sql.Double)))
 
 
 class SQLServer(Dialect):
@@ -102,6 +109,7 @@ class SQLServer(Dialect):
     compiler = mssql.dialect(paramstyle="named")  # type: ignore[no-untyped-call]
     character_function = "nchar"
     logarithm_function = "log"
+    booleans: ClassVar[Mapping[str, str]] = {"true": "1", "false": "0"}
     encoding = "utf-8-sig"  # Its tools otherwise take the file for the Windows code page.
     step_template = "OUTER APPLY (SELECT\n{values}\n) AS {name}"
 
@@ -116,6 +124,11 @@ class SQLServer(Dialect):
         """It has had GREATEST only since 2022."""
         tests = (sql.and_(*(a >= b for b in values[k + 1 :])) for k, a in enumerate(values[:-1]))
         return sql.case(*zip(tests, values, strict=False), else_=values[-1])
+
+    def _as_double(self, cell: Expression) -> Expression:
+        # A cast alone would turn '' into 0.
+        has_digit = self.as_text(cell).like(self.text("%[0-9]%"))
+        return sql.case((has_digit, sql.cast(cell, sql.Double)))
 
     def as_text(self, cell: Expression) -> Expression:
         # The database's own collation might ignore accents.

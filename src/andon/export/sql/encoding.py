@@ -37,10 +37,9 @@ def _code(steps: Steps, column: Input, name: str) -> Expression:
     ]
     with_decimals = []
     for code, category in enumerate(column.categories):
-        keys = dict.fromkeys(
-            "".join(name_key(c) or c for c in form) for form in spellings(category)
-        )
-        branches.append((key.in_(list(map(text, keys))), code))
+        keys = ["".join(name_key(c) or c for c in form) for form in spellings(category)]
+        keys.append(steps.dialect.booleans.get(keys[0], keys[0]))
+        branches.append((key.in_(list(map(text, dict.fromkeys(keys)))), code))
         if takes_zero_decimals(category):
             whole = label_key(category)
             decimals = sql.func.substring(key, len(whole) + 2, 4000)
@@ -58,7 +57,7 @@ def _folded(steps: Steps, column: Input, name: str) -> Expression:
     swaps = [(dialect.character(character), space) for character in _SPACES]
     swaps += [(space, opening + closing), (closing + opening, text("")), (opening + closing, space)]
     # LOWER knows only A to Z in SQLite, and in PostgreSQL under some locales.
-    written = "".join(form for category in column.categories for form in spellings(category))
+    written = " ".join(form for category in column.categories for form in spellings(category))
     letters = sorted({c for c in written + written.upper() + written.lower() if not c.isascii()})
     swaps += [(text(c), text(name_key(c))) for c in letters if name_key(c) != c]
     cell = dialect.as_text(steps.cell(column.name))
