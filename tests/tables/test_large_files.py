@@ -69,6 +69,12 @@ def test_a_file_cut_off_inside_quotes(read, end, capfd):
     assert not capfd.readouterr().err
 
 
+def test_words_in_every_column_far_below_the_header(read):
+    table = read("a;b;c\n" + ("1,05;2,05;3,05\n" * 500 + "Bad;1.234;?\n") * 3 + "1;2;3\n")
+    assert table.frame.row(500) == (None, 1234, None)
+    assert table.as_written().row(1001) == ("Bad", 1234, "?")
+
+
 def test_a_late_word_is_kept(late):
     assert late("12;Bad;ok;1").as_written()["melt"][N_ROWS] == "Bad"
 

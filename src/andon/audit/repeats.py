@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Floats, Ints
+from andon._work import one_thread
 from andon.audit.result import Finding
 from andon.tables.names import counted
 from andon.tables.roles import as_numbers
@@ -56,7 +57,8 @@ def near_copies(numbers: Sequence[pl.Series]) -> Iterator[Finding]:
     filled = np.array([np.nan_to_num(_standardised(row)) for row in sample], dtype=np.float32)
     known = np.sqrt((~np.isnan(sample)).mean(axis=1), dtype=np.float32).clip(min=1e-3)
     # Gaps lower this quick estimate of the correlation, by the root of the share that is known.
-    closeness = np.abs(filled @ filled.T)
+    with one_thread():
+        closeness = np.abs(filled @ filled.T)
     closeness /= known
     closeness /= known[:, None]
     for j, column in enumerate(numbers):

@@ -9,7 +9,7 @@ import polars as pl
 from andon.errors import InputError
 from andon.tables import times
 from andon.tables.dotted import is_dotted_id, looks_like_codes
-from andon.tables.numbers import finite, is_number, parse_numbers, with_own_fractions
+from andon.tables.numbers import finite, is_number, parse_by_own_mark, parse_numbers
 from andon.tables.table import DeclaredRole, Original
 from andon.tables.words import UNIT, is_gap_word
 
@@ -94,11 +94,12 @@ def _no_times(cells: pl.Series) -> pl.Series:
 
 
 def _from_numbers(numbers: pl.Series) -> Typed:
-    if numbers.dtype == pl.Int64 or numbers.is_finite().all():
+    values = numbers if numbers.dtype == pl.Int64 else finite(numbers)
+    if values.null_count() == numbers.null_count():
         return Typed(numbers)
     rows = (~numbers.is_finite()).arg_true()
     infinities = numbers.filter(numbers.is_infinite()).cast(pl.String)
-    return Typed(finite(numbers), [Original(numbers.gather(rows), rows)], infinities)
+    return Typed(values, [Original(numbers.gather(rows), rows)], infinities)
 
 
 def _from_text(cells: pl.Series, role: DeclaredRole | None, conventions: Conventions) -> Typed:
@@ -214,9 +215,12 @@ def _parsed(text: pl.Series, conventions: Conventions) -> tuple[pl.Series, bool]
     pieces, start, has_own_decimal = [], 0, False
     for n_rows, decimal in conventions.decimals:
         cells = text.slice(start, n_rows)
-        respelt = None if conventions.decimal_is_given else with_own_fractions(cells, decimal)
-        has_own_decimal |= respelt is not None
-        pieces.append(parse_numbers(cells if respelt is None else respelt, decimal))
+        if conventions.decimal_is_given:
+            pieces.append(parse_numbers(cells, decimal))
+        else:
+            numbers, differs = parse_by_own_mark(cells, decimal)
+            pieces.append(numbers)
+            has_own_decimal |= differs
         start += n_rows
     return pl.concat(pieces), has_own_decimal
 

@@ -17,7 +17,7 @@ Bytes = bytes | mmap.mmap
 
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be")
 _WINDOWS = (*(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949)), "gb18030", "big5")
-_BLOCK_BYTES = 2**16
+_BLOCK_BYTES = 2**17
 _SAMPLE_BYTES = 100_000
 
 

@@ -1,5 +1,6 @@
 """Numbers as people write them, and which mark is the decimal one."""
 
+import math
 import re
 from collections.abc import Callable, Sequence
 
@@ -40,28 +41,45 @@ def proven_decimal(cells: Sequence[str | None]) -> str | None:
 
 def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:
     """Return `cells` as Float64, null where they hold no finite number."""
-    plain = cells
-    if decimal == ",":
-        plain = cells.str.replace(",", ".", literal=True)
+    return _completed(cells, decimal, *_parse_plain(cells, decimal))
+
+
+def parse_by_own_mark(cells: pl.Series, decimal: str) -> tuple[pl.Series, bool]:
+    """Do as `parse_numbers`, and tell whether the column showed another mark than `decimal`."""
+    numbers, unsure = _parse_plain(cells, decimal)
+    is_marked = len(unsure) and _contains(cells.gather(unsure), _OTHER_MARK[decimal]).any()
+    if is_marked and (respelt := _with_own_fractions(cells, decimal)) is not None:
+        return parse_numbers(respelt, decimal), True
+    return _completed(cells, decimal, numbers, unsure), False
+
+
+def _parse_plain(cells: pl.Series, decimal: str) -> tuple[pl.Series, pl.Series]:
+    """Return what a cast makes of the cells, and the rows where that may be wrong."""
+    plain = cells.str.replace(",", ".", literal=True) if decimal == "," else cells
     numbers = plain.cast(pl.Float64, strict=False)
     unsure = numbers.is_null() & cells.is_not_null()
     if decimal == ",":
-        unsure |= cells.str.contains(".", literal=True)
-    rows = unsure.arg_true()
-    if len(rows) and cells.gather(rows).str.contains(r"\d").any():
-        numbers = numbers.scatter(rows, _parse_spelled_out(cells.gather(rows), decimal))
+        unsure |= _contains(cells, ".")
+    return numbers, unsure.arg_true()
+
+
+def _completed(cells: pl.Series, decimal: str, numbers: pl.Series, unsure: pl.Series) -> pl.Series:
+    if len(unsure) and (odd := cells.gather(unsure)).str.contains(r"\d").any():
+        numbers = numbers.scatter(unsure, _parse_spelled_out(odd, decimal))
     return finite(numbers)
 
 
-def with_own_fractions(cells: pl.Series, decimal: str) -> pl.Series | None:
+def _contains(cells: pl.Series, mark: str) -> pl.Series:
+    return cells.cast(pl.Binary).bin.contains(mark.encode())  # Faster than as text.
+
+
+def _with_own_fractions(cells: pl.Series, decimal: str) -> pl.Series | None:
     """Respell 1.264 where it stands beside 0.987 in a file of decimal commas, and the reverse.
 
     Return None unless the column shows that the file's thousands mark is its decimal mark.
     """
     other = _OTHER_MARK[decimal]
-    is_marked = cells.str.contains(other, literal=True)
-    if not is_marked.any():
-        return None
+    is_marked = _contains(cells, other)
     text = cells.str.strip_chars()
     fits_own, fits_other = (text.str.contains(_PATTERNS[mark]) for mark in (decimal, other))
     is_hundreds = text.str.contains(rf"^-?[0-9]{{3}}(?:[{decimal}][0-9]*)?$")
@@ -82,8 +100,9 @@ def unmistakable(number: float) -> str:
 
 def finite(numbers: pl.Series) -> pl.Series:
     """Turn NaN and infinity into gaps."""
-    is_finite = numbers.is_finite()
-    return numbers if is_finite.all() else numbers.set(~is_finite.fill_null(True), None)
+    if math.isfinite(numbers.sum()):  # The quickest way to see that there are none.
+        return numbers
+    return numbers.set(~numbers.is_finite().fill_null(True), None)
 
 
 def _parse_spelled_out(cells: pl.Series, decimal: str) -> pl.Series:

@@ -22,6 +22,7 @@ from andon.tables.separator import SPACES, WIDE_SPACES
 
 _BATCH_ROWS = 20_000
 _TAIL_LINES = 1000
+_PROBED_LINES = 4000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -198,20 +199,26 @@ def _parse(
     try:
         return scan(numeric).collect().get_columns()
     except pl.exceptions.ComputeError:
-        if 2 * len(numeric) < n_cells:
-            return scan({}).collect().get_columns()
-    # Some cell is no number, so every column with a gap is read again as text. The gaps of a
-    # footer would make that all of them, and can be told from words by the last lines alone.
+        pass
+    # Some cell is no number, so every column with a gap is read again as text.
     with warnings.catch_warnings(record=True) as complaints:  # Of stray quotes, otherwise errors.
         warnings.simplefilter("always")
-        cells = scan(numeric, ignore_errors=True).collect()
-    if complaints:
+        lenient = scan(numeric, ignore_errors=True)
+        start, start_as_text = (each.head(_PROBED_LINES).collect() for each in (lenient, scan({})))
+        n_sound = len(numeric) - len(_with_other_gaps(start, start_as_text))
+        cells = lenient.collect() if 2 * n_sound >= n_cells else None
+    if cells is None or complaints:
         return scan({}).collect().get_columns()
+    # The gaps of a footer would make that all of them, and show in the last lines alone.
     tail = scan({}, tail=rows.last_lines(min(cells.height, _TAIL_LINES))).collect()
-    doubtful = [
-        column.name for column in tail if column.null_count() != cells[column.name].null_count()
+    texts = scan({}).select(_with_other_gaps(cells, tail)).collect()
+    return cells.with_columns(texts.get_columns()).get_columns()
+
+
+def _with_other_gaps(cells: pl.DataFrame, other: pl.DataFrame) -> list[str]:
+    return [
+        column.name for column in other if column.null_count() != cells[column.name].null_count()
     ]
-    return cells.with_columns(scan({}).select(doubtful).collect().get_columns()).get_columns()
 
 
 def _has_quoted_cells(rows: Rows) -> bool:
@@ -234,10 +241,10 @@ def _has_leading_zeros(rows: Rows) -> bool:
 
 
 def has_tens_after_a_point(rows: Rows) -> bool:
-    """Tell whether any cell might end like 4711.10 or 4711.100."""
+    """Tell whether any cell might end like 4711.10."""
     for block in blocks_of(rows.utf8, rows.start(), overlap=3):
         tens = np.flatnonzero((block[:-3] == ord(".")) & (block[2:-1] == ord("0")))
-        if len(tens) and (block[tens + 3] - ord("1") >= 9).any():
+        if len(tens) and (block[tens + 3] - ord("0") > 9).any():
             return True
     return re.fullmatch(rb"\..0", rows.utf8[-3:]) is not None
 
@@ -245,8 +252,9 @@ def has_tens_after_a_point(rows: Rows) -> bool:
 def _has_thousands_points(rows: Rows) -> bool:
     """Tell whether any cell might end like 1.234, which Polars would take for a fraction."""
     for block in blocks_of(rows.utf8, max(rows.start() - 3, 0), overlap=7):
-        ends_cell = (block[7:] == ord(rows.separator)) | (block[7:] <= ord('"'))
-        points = np.flatnonzero(ends_cell & (block[3:-4] == ord(".")))
+        points = np.flatnonzero(block[3:-4] == ord("."))
+        after = block[points + 7]
+        points = points[(after == ord(rows.separator)) | (after <= ord('"'))]
         digits = block[points[:, None] + np.arange(4, 7)] - ord("0") < 10
         if (digits.all(axis=1) & (block[points] != ord(":"))).any():  # 12:00:00.250 is no number.
             return True
