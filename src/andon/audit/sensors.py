@@ -21,7 +21,7 @@ def sensor_findings(name: str, column: Floats, row_numbers: Ints) -> Iterator[Fi
     values, rows = column[known], row_numbers[known]
     levels, counts = np.unique(values, return_counts=True)
     if len(levels) >= _FEWEST_LEVELS:
-        if stuck := next(_stuck(name, values, rows), None):
+        if stuck := _stuck(name, values, rows):
             yield stuck
             if stuck.rows > len(values) / 2:  # The real readings would look far out.
                 return
@@ -49,32 +49,33 @@ def sensor_findings(name: str, column: Floats, row_numbers: Ints) -> Iterator[Fi
         )
 
 
-def _stuck(name: str, values: Floats, rows: Ints) -> Iterator[Finding]:
+def _stuck(name: str, values: Floats, rows: Ints) -> Finding | None:
     """A run of one value, far longer than the column's other runs would lead one to expect."""
     starts = np.flatnonzero(np.concatenate(([True], values[1:] != values[:-1])))
     lengths = np.diff(starts, append=len(values))
+    if lengths.max() < _SHORTEST_STUCK:
+        return None
     ordinary = np.sort(lengths)[-1 - max(_MOST_EPISODES, len(lengths) // 20)]
     # Run lengths fall off geometrically, so the longest of many is a few times an ordinary one.
     long = np.flatnonzero(lengths >= max(_SHORTEST_STUCK, ordinary * max(np.log(len(lengths)), 5)))
-    if not len(long):
-        return
     held = values[starts]
     _, level, visits = np.unique(held, return_inverse=True, return_counts=True)
     episodes = np.bincount(level[long], minlength=len(visits))
     # A value that the column keeps returning to, such as 0, is where the process rests.
     rests = (episodes > _MOST_EPISODES) | (visits > 3 + 0.05 * len(held))
     long = long[~rests[level[long]]]
-    if len(long):
-        run = long[lengths[long].argmax()]
-        first, last = rows[starts[run]], rows[starts[run] + lengths[run] - 1]
-        again = f" It also stands still {counted(len(long) - 1, 'other time')}." * (len(long) > 1)
-        yield Finding(
-            topic="stuck",
-            columns=(name,),
-            rows=int(lengths[long].sum()),
-            text=f"'{name}' stays at {number(values[starts[run]], 6)} from row {first:,} to "
-            f"{last:,}, although it usually moves. The sensor may have stuck.{again}",
-        )
+    if not len(long):
+        return None
+    run = long[lengths[long].argmax()]
+    first, last = rows[starts[run]], rows[starts[run] + lengths[run] - 1]
+    again = f" It also stands still {counted(len(long) - 1, 'other time')}." * (len(long) > 1)
+    return Finding(
+        topic="stuck",
+        columns=(name,),
+        rows=int(lengths[long].sum()),
+        text=f"'{name}' stays at {number(values[starts[run]], 6)} from row {first:,} to "
+        f"{last:,}, although it usually moves. The sensor may have stuck.{again}",
+    )
 
 
 def _lone_end(levels: Floats, counts: Ints) -> float | None:

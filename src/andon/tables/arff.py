@@ -9,7 +9,8 @@ from andon.tables import limits
 from andon.tables.encoding import Bytes, decode
 from andon.tables.names import distinct_names
 from andon.tables.numbers import is_number
-from andon.tables.part import Part, Request
+from andon.tables.part import Part
+from andon.tables.request import Request
 from andon.tables.table import Reading
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""

@@ -12,7 +12,8 @@ from andon.tables.layout import Layout, Profile, Row, n_filled
 from andon.tables.limits import check_shape
 from andon.tables.names import counted, distinct_names, quoted
 from andon.tables.numbers import is_number, parse_numbers
-from andon.tables.part import Part, Request
+from andon.tables.part import Part
+from andon.tables.request import Request
 from andon.tables.table import Reading
 
 LINE = "line"  # Beside the grid's columns "0", "1", ...: where the row stands in its file.

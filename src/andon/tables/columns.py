@@ -67,7 +67,7 @@ def type_column(cells: pl.Series, role: DeclaredRole | None, conventions: Conven
     if stamps is not None:
         originals = [*typed.originals, Original(typed.values)]
         return Typed(stamps, originals, typed.blanked, time_from_number=role is None)
-    return _with_gaps(as_text(cells), _no_times(cells)) if role == "time" else typed
+    return _with_gaps(as_text(cells), times.no_times(cells)) if role == "time" else typed
 
 
 def as_text(cells: pl.Series) -> pl.Series:
@@ -89,10 +89,6 @@ def sample_of(cells: pl.Series) -> list[str]:
     return [cell for cell in (cell.strip(_PADDING) for cell in sample) if cell]
 
 
-def _no_times(cells: pl.Series) -> pl.Series:
-    return cells.clear(len(cells)).cast(pl.Int64).cast(pl.Datetime("us"))
-
-
 def _from_numbers(numbers: pl.Series) -> Typed:
     values = numbers if numbers.dtype == pl.Int64 else finite(numbers)
     if values.null_count() == numbers.null_count():
@@ -104,7 +100,7 @@ def _from_numbers(numbers: pl.Series) -> Typed:
 
 def _from_text(cells: pl.Series, role: DeclaredRole | None, conventions: Conventions) -> Typed:
     if cells.null_count() == len(cells):
-        return Typed(_no_times(cells) if role == "time" else cells.cast(pl.Float64))
+        return Typed(times.no_times(cells) if role == "time" else cells.cast(pl.Float64))
     if (integers := _plain_integers(cells)) is not None:
         return Typed(integers)
     sample = sample_of(cells)

@@ -16,12 +16,12 @@ from andon.tables.encoding import Bytes, decode
 from andon.tables.formulas import unshield
 from andon.tables.layout import HEAD_ROWS, Layout, Row, column_names, find_layout
 from andon.tables.numbers import COMMA_NOTE, is_number, proven_decimal
-from andon.tables.part import Part, Request
+from andon.tables.part import Part
+from andon.tables.raw import RawRows
+from andon.tables.request import Request
 from andon.tables.separator import LONE_COLUMN, find_separator
 from andon.tables.splitting import (
     Grid,
-    Rows,
-    has_tens_after_a_point,
     lines_of,
     ragged_row,
     records,
@@ -54,7 +54,7 @@ def read_delimited(data: Bytes, name: str, path: Path | None, request: Request) 
     layout.notes[:0] = text.notes
 
     body = head[layout.first_data :]
-    rows = Rows(
+    rows = RawRows(
         name=name,
         utf8=utf8,
         path=path if utf8 is data else None,
@@ -140,7 +140,7 @@ def _width(body: Sequence[Row], layout: Layout) -> int:
 
 
 def _plainly_numeric(
-    body: Sequence[Row], names: list[str], rows: Rows, request: Request
+    body: Sequence[Row], names: list[str], rows: RawRows, request: Request
 ) -> tuple[dict[int, type[pl.DataType]], str | None]:
     """Return the columns whose first cells are bare numbers, and the decimal mark they prove."""
     declared = request.declared(names)
@@ -167,7 +167,7 @@ def _plainly_numeric(
             dotted.append(index)
         elif decimal and decimal in text:  # One fraction rules out 007 and long serials.
             numeric[index] = pl.Float64
-    if dotted and decimal == "." and not has_tens_after_a_point(rows):
+    if dotted and decimal == "." and not rows.has_tens_after_a_point():
         numeric |= dict.fromkeys(dotted, pl.Float64)
     # Whole numbers cost a search of the file for leading zeros, which only pays for many.
     if 5 * len(whole) > len(names):

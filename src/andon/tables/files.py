@@ -12,7 +12,8 @@ from andon.tables.arff import is_arff, read_arff
 from andon.tables.delimited import read_delimited
 from andon.tables.encoding import Bytes
 from andon.tables.frames import read_parquet
-from andon.tables.part import Part, Request
+from andon.tables.part import Part
+from andon.tables.request import Request
 from andon.tables.workbook import read_workbook
 
 _SMALLEST_MAPPED_BYTES = 2**22

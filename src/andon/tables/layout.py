@@ -12,7 +12,7 @@ from andon.errors import InputError
 from andon.tables.limits import check_shape
 from andon.tables.names import counted, distinct_names, name_key, quoted
 from andon.tables.numbers import is_number
-from andon.tables.part import Request
+from andon.tables.request import Request
 from andon.tables.times import is_time
 from andon.tables.words import bare_unit, is_gap_word, is_unit
 

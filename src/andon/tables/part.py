@@ -1,42 +1,11 @@
 """What every source hands to the reader: named cells that are not typed yet."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
 
-from andon.tables.names import match_names, name_key
 from andon.tables.table import DeclaredRole, Reading
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Request:
-    """The caller's options, checked."""
-
-    encoding: str | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    header_row: int | None = None
-    sheet: str | None = None
-    day_first: bool | None = None
-    query: str | None = None
-    gap_codes: tuple[float, ...] | None = None
-    gap_words: tuple[str, ...] = ()
-    roles: Mapping[str, DeclaredRole] = field(default_factory=dict)
-    hints: Mapping[str, DeclaredRole] = field(default_factory=dict)
-    keep_blank_rows: bool = False
-    parse_early: bool = True  # False where several files are typed together.
-
-    def expected_keys(self) -> set[str]:
-        """Return the keys of the names that the caller expects in the header."""
-        return {name_key(name) for name in (*self.roles, *self.hints)}
-
-    def declared(self, columns: list[str]) -> dict[str, DeclaredRole]:
-        """Return the role or hint of each of `columns` that has one."""
-        matches = match_names(columns, [*self.hints, *self.roles])
-        pairs = (*self.hints.items(), *self.roles.items())
-        return {column: role for wanted, role in pairs for column in matches[wanted]}
 
 
 @dataclass(slots=True, kw_only=True)

@@ -7,50 +7,21 @@ import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
-from pathlib import Path
 
-import numpy as np
 import polars as pl
 
 from andon.errors import InputError
 from andon.tables import limits
 from andon.tables.body import LINE
-from andon.tables.encoding import Bytes, blocks_of
+from andon.tables.encoding import Bytes
 from andon.tables.layout import HEAD_ROWS
 from andon.tables.names import counted
+from andon.tables.raw import RawRows
 from andon.tables.separator import SPACES, WIDE_SPACES
 
 _BATCH_ROWS = 20_000
 _TAIL_LINES = 1000
 _PROBED_LINES = 4000
-
-
-@dataclass(frozen=True, slots=True, kw_only=True)
-class Rows:
-    """The lines of a file that lie below its header."""
-
-    name: str
-    utf8: Bytes
-    path: Path | None  # Set where the file on disk is `utf8`, so that Polars can map it.
-    separator: str
-    n_skipped: int
-    width: int  # The cells that a row needs. Empty ones beyond those are harmless.
-
-    def start(self) -> int:
-        offset = 0
-        for _ in range(self.n_skipped):
-            offset = self.utf8.find(b"\n", offset) + 1
-        return offset
-
-    def last_lines(self, n_lines: int) -> bytes:
-        offset = len(self.utf8) - 1
-        for _ in range(n_lines):
-            offset = self.utf8.rfind(b"\n", 0, max(offset, 0))
-        return self.utf8[offset + 1 :]
-
-    def count(self, char: str) -> int:
-        blocks = blocks_of(self.utf8, self.start())
-        return sum(int(np.count_nonzero(block == ord(char))) for block in blocks)
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,7 +80,7 @@ def ragged_row(place: str, n_cells: int, width: int) -> InputError:
     )
 
 
-def split_exactly(rows: Rows) -> Grid:
+def split_exactly(rows: RawRows) -> Grid:
     """Split row by row, which is slow, takes any quoting and can name the line at fault."""
     width = rows.width
     lines = islice(lines_of(rows.utf8), rows.n_skipped, None)
@@ -130,7 +101,7 @@ def split_exactly(rows: Rows) -> Grid:
 
 
 def split_quickly(
-    rows: Rows, n_cells: int, numeric: Mapping[int, type[pl.DataType]], decimal: str | None
+    rows: RawRows, n_cells: int, numeric: Mapping[int, type[pl.DataType]], decimal: str | None
 ) -> Grid | None:
     """Split into `n_cells` with Polars, or return None for a file too irregular to trust it with.
 
@@ -139,12 +110,12 @@ def split_quickly(
     """
     if rows.separator == WIDE_SPACES or not rows.separator.isascii():
         return None
-    is_quoted = _has_quoted_cells(rows)
+    is_quoted = rows.has_quoted_cells()
     if is_quoted and rows.last_lines(1).count(b'"') % 2:  # The file may be cut off in a cell.
         return None
-    if pl.Int64 in numeric.values() and _has_leading_zeros(rows):
+    if pl.Int64 in numeric.values() and rows.has_leading_zeros():
         numeric = {index: dtype for index, dtype in numeric.items() if dtype != pl.Int64}
-    if numeric and decimal == "," and _has_thousands_points(rows):
+    if numeric and decimal == "," and rows.has_thousands_points():
         numeric = {}
     try:
         columns = _parse(rows, n_cells, numeric, decimal, is_quoted)
@@ -174,7 +145,7 @@ def split_quickly(
 
 
 def _parse(
-    rows: Rows,
+    rows: RawRows,
     n_cells: int,
     numeric: Mapping[int, type[pl.DataType]],
     decimal: str | None,
@@ -221,47 +192,7 @@ def _with_other_gaps(cells: pl.DataFrame, other: pl.DataFrame) -> list[str]:
     ]
 
 
-def _has_quoted_cells(rows: Rows) -> bool:
-    """Tell quotes that open a cell from those inside one, as in 1/2"."""
-    position = rows.utf8.find(b'"', rows.start())
-    if position < 0:
-        return False
-    opening = re.compile(rb'(?:^|[\n\xbf%s]) *"' % re.escape(rows.separator.encode()))
-    return opening.search(rows.utf8, max(position - 100, 0)) is not None
-
-
-def _has_leading_zeros(rows: Rows) -> bool:
-    """Tell whether any cell might start like 007, which an integer column would lose."""
-    for block in blocks_of(rows.utf8, max(rows.start() - 1, 0), overlap=2):
-        before = block[:-2]
-        starts_cell = (before == ord(rows.separator)) | (before <= ord('"'))
-        if (starts_cell & (block[1:-1] == ord("0")) & (block[2:] - ord("0") < 10)).any():
-            return True
-    return False
-
-
-def has_tens_after_a_point(rows: Rows) -> bool:
-    """Tell whether any cell might end like 4711.10."""
-    for block in blocks_of(rows.utf8, rows.start(), overlap=3):
-        tens = np.flatnonzero((block[:-3] == ord(".")) & (block[2:-1] == ord("0")))
-        if len(tens) and (block[tens + 3] - ord("0") > 9).any():
-            return True
-    return re.fullmatch(rb"\..0", rows.utf8[-3:]) is not None
-
-
-def _has_thousands_points(rows: Rows) -> bool:
-    """Tell whether any cell might end like 1.234, which Polars would take for a fraction."""
-    for block in blocks_of(rows.utf8, max(rows.start() - 3, 0), overlap=7):
-        points = np.flatnonzero(block[3:-4] == ord("."))
-        after = block[points + 7]
-        points = points[(after == ord(rows.separator)) | (after <= ord('"'))]
-        digits = block[points[:, None] + np.arange(4, 7)] - ord("0") < 10
-        if (digits.all(axis=1) & (block[points] != ord(":"))).any():  # 12:00:00.250 is no number.
-            return True
-    return re.fullmatch(rb"\.[0-9]{3}", rows.utf8[-4:]) is not None
-
-
-def _short_rows(rows: Rows, suspects: pl.Series, n_rows: int, is_quoted: bool) -> dict[int, int]:
+def _short_rows(rows: RawRows, suspects: pl.Series, n_rows: int, is_quoted: bool) -> dict[int, int]:
     """Count the cells in the lines of `suspects`, the rows that end in a gap."""
     n_needed = n_rows - suspects[0]
     is_tail = n_needed <= _TAIL_LINES

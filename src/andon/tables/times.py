@@ -91,9 +91,13 @@ def _format_of(cell: str, day_first: bool) -> str | None:
     return date + parts["joint"] + ("%H%M%S" if parts["digits"] else _clock_format(parts))
 
 
+def no_times(cells: pl.Series) -> pl.Series:
+    return pl.Series(cells.name, dtype=pl.Datetime("us")).extend_constant(None, len(cells))
+
+
 def parse_times(cells: pl.Series, day_first: bool) -> pl.Series:
     """Return `cells` as Datetime, null where they hold none. Times with offsets become UTC."""
-    times = pl.Series(cells.name, dtype=pl.Datetime("us")).extend_constant(None, len(cells))
+    times = no_times(cells)
     rows, left = cells.is_not_null().arg_true(), cells.drop_nulls()
     tried: set[str | None] = {None}
     in_utc = None

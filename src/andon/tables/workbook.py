@@ -15,7 +15,8 @@ from andon.tables.body import LINE, cut_body
 from andon.tables.layout import HEAD_ROWS, column_names, find_layout, n_filled
 from andon.tables.names import matching_columns, quoted
 from andon.tables.numbers import choose_decimal
-from andon.tables.part import Part, Request
+from andon.tables.part import Part
+from andon.tables.request import Request
 from andon.tables.table import Reading
 from andon.tables.times import is_date, parse_times, sampled_day_first
 

@@ -10,6 +10,7 @@ import polars as pl
 
 from andon._files import atomic_output
 from andon.errors import OutputError
+from andon.tables.columns import as_text
 from andon.tables.formulas import shield
 
 EXCEL_ROWS = 1_048_575  # Below the header.
@@ -50,9 +51,8 @@ def _write_csv(pieces: Iterable[pl.DataFrame], path: Path) -> None:
 
 
 def _for_csv(column: pl.Series) -> pl.Series:
-    if isinstance(column.dtype, pl.Datetime):  # Excel does not take ISO's T for a time.
-        offset = "%:z" if column.dtype.time_zone else ""
-        return column.dt.to_string(f"%Y-%m-%d %H:%M:%S%.f{offset}")
+    if column.dtype == pl.Datetime:  # Excel does not take ISO's T for a time.
+        return as_text(column)
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
         return shield(column.cast(pl.String))
     return column.fill_nan(None) if column.dtype.is_float() else column
@@ -115,9 +115,10 @@ def _cell_writer(sheet: Any, column: pl.Series) -> Any:
     is_reading = column.str.contains(_READING)
     if not column.count() / 2 <= is_reading.sum() < column.count():
         return partial(_write_text, sheet)
+    readings = is_reading.to_list()
 
     def write(row: int, index: int, cell: str) -> None:
-        if is_reading[row - 1]:
+        if readings[row - 1]:
             sheet.write_number(row, index, float(cell))
         else:
             _write_text(sheet, row, index, cell)

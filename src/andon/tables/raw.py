@@ -1,0 +1,74 @@
+"""The bytes below a text file's header, and searches that say how they may safely be parsed."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from andon.tables.encoding import Bytes, blocks_of
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RawRows:
+    """The lines of a file that lie below its header."""
+
+    name: str
+    utf8: Bytes
+    path: Path | None  # Set where the file on disk is `utf8`, so that Polars can map it.
+    separator: str
+    n_skipped: int
+    width: int  # The cells that a row needs. Empty ones beyond those are harmless.
+
+    def start(self) -> int:
+        offset = 0
+        for _ in range(self.n_skipped):
+            offset = self.utf8.find(b"\n", offset) + 1
+        return offset
+
+    def last_lines(self, n_lines: int) -> bytes:
+        offset = len(self.utf8) - 1
+        for _ in range(n_lines):
+            offset = self.utf8.rfind(b"\n", 0, max(offset, 0))
+        return self.utf8[offset + 1 :]
+
+    def count(self, char: str) -> int:
+        blocks = blocks_of(self.utf8, self.start())
+        return sum(int(np.count_nonzero(block == ord(char))) for block in blocks)
+
+    def has_quoted_cells(self) -> bool:
+        """Tell quotes that open a cell from those inside one, as in 1/2"."""
+        position = self.utf8.find(b'"', self.start())
+        if position < 0:
+            return False
+        opening = re.compile(rb'(?:^|[\n\xbf%s]) *"' % re.escape(self.separator.encode()))
+        return opening.search(self.utf8, max(position - 100, 0)) is not None
+
+    def has_leading_zeros(self) -> bool:
+        """Tell whether any cell might start like 007, which an integer column would lose."""
+        for block in blocks_of(self.utf8, max(self.start() - 1, 0), overlap=2):
+            before = block[:-2]
+            starts_cell = (before == ord(self.separator)) | (before <= ord('"'))
+            if (starts_cell & (block[1:-1] == ord("0")) & (block[2:] - ord("0") < 10)).any():
+                return True
+        return False
+
+    def has_tens_after_a_point(self) -> bool:
+        """Tell whether any cell might end like 4711.10."""
+        for block in blocks_of(self.utf8, self.start(), overlap=3):
+            tens = np.flatnonzero((block[:-3] == ord(".")) & (block[2:-1] == ord("0")))
+            if len(tens) and (block[tens + 3] - ord("0") > 9).any():
+                return True
+        return re.fullmatch(rb"\..0", self.utf8[-3:]) is not None
+
+    def has_thousands_points(self) -> bool:
+        """Tell whether any cell might end like 1.234, which Polars would take for a fraction."""
+        for block in blocks_of(self.utf8, max(self.start() - 3, 0), overlap=7):
+            points = np.flatnonzero(block[3:-4] == ord("."))
+            after = block[points + 7]
+            points = points[(after == ord(self.separator)) | (after <= ord('"'))]
+            digits = block[points[:, None] + np.arange(4, 7)] - ord("0") < 10
+            is_time = block[points] == ord(":")  # 12:00:00.250
+            if (digits.all(axis=1) & ~is_time).any():
+                return True
+        return re.fullmatch(rb"\.[0-9]{3}", self.utf8[-4:]) is not None
