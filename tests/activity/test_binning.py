@@ -42,10 +42,13 @@ def test_no_second_is_lost_or_counted_twice(intervals, marks):
     assert_array_equal(made, expected)
 
 
-def test_series_that_overflow_one_axis_are_taken_in_halves():
-    series, edges = np.arange(50), np.array([0, 2**58])
-    made = seconds_per_bin(0 * series, series * SECOND, series, 50, edges)
-    assert_array_equal(made[:, 0], series)
+def test_many_series_with_many_categories_keep_their_hours():
+    start = datetime(2024, 5, 6)
+    rows = [(start, start + timedelta(hours=n), f"M{n}", f"Job {n}") for n in range(1, 201)]
+    result = track(log(*rows, columns=("start", "end", "m", "job")), by="m", category="job")
+    assert [(c.series, c.category, c.hours) for c in result.categories] == [
+        (row[2], row[3], hours) for hours, row in enumerate(rows, 1)
+    ]
 
 
 @given(
@@ -259,6 +262,12 @@ def test_times_of_day_take_the_date_of_their_row():
     assert hours.to_list() == [2, 7, 16]
     with pytest.raises(InputError, match="several columns of dates"):
         track(frame.with_columns(due=pl.lit("2024-11-01")))
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Prague"])
+def test_an_end_with_no_date_is_on_the_clock_of_its_start(zone):
+    frame = log(("2024-05-06 01:00+02:00", "01:15"), ("2024-05-06 23:45+02:00", "00:00"))
+    assert by_clock(track(frame, timezone=zone)) == [("01:00", 900), ("23:45", 900)]
 
 
 @pytest.mark.parametrize(

@@ -119,8 +119,10 @@ def test_a_new_machine_and_a_rare_one_raise_no_alerts():
     assert "'rare' has too few active days" in result.notes[-1]
 
 
-def test_an_interval_that_is_still_open_is_no_lost_output():
-    log = pl.concat(shift_log("2024-04-01", 33).with_columns(m=pl.lit(name)) for name in "xy")
+@pytest.mark.parametrize("hours", [(6, 14), (22, 30)])
+def test_an_interval_that_is_still_open_is_no_lost_output(hours):
+    log = shift_log("2024-04-01", 33, hours=hours)
+    log = pl.concat(log.with_columns(m=pl.lit(name)) for name in "xy")
     log[20, "b"] = None
     result = track(log, by="m")
     assert len(result.bad_rows) == 1

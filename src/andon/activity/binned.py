@@ -60,19 +60,3 @@ def lay_out(
     grid = Grid.covering(first, last, width, zone, more_days)
     first_bin, last_bin = grid.bin_of(np.array([first, last])).tolist()
     return grid, first_bin, grid.edges[first_bin : last_bin + 2]
-
-
-def regular_step(times: Ints, series: Ints) -> int | None:
-    """The step at which most records follow the one before. They are sorted by series and time."""
-    steps = np.diff(times)[series[1:] == series[:-1]]
-    steps = steps[steps > 0]
-    if not len(steps):
-        return None
-    step = int(np.partition(steps, (len(steps) - 1) // 2)[(len(steps) - 1) // 2])
-    return step if (np.abs(steps - step) <= step / 10).mean() > 0.6 else None
-
-
-def by_series_and_time(times: Ints, series: Ints) -> Ints:
-    """The order that sorts so, and keeps ties in file order."""
-    order = np.argsort(times, kind="stable")
-    return order[np.argsort(series[order].astype(np.int16), kind="stable")]

@@ -45,14 +45,14 @@ def active_categories(records: Records, request: Request, notes: list[str]) -> M
 def category_hours(records: Records, is_active: Mask, edges: Ints) -> tuple[CategoryHours, ...]:
     if not (n_categories := len(records.category_names)):
         return ()
-    rows = records.is_good
-    pairs = (records.series * n_categories + records.categories)[rows]
-    present = np.flatnonzero(np.bincount(pairs))
-    numbers = np.zeros(present[-1] + 1, dtype=np.int64)
-    numbers[present] = np.arange(len(present))
-    seconds = seconds_per_bin(
-        records.starts[rows], records.ends[rows], numbers[pairs], len(present), edges[[0, -1]]
+    pairs = records.series * np.int32(n_categories) + records.categories
+    present = np.flatnonzero(np.bincount(pairs[records.is_good]))
+    numbers = np.zeros(
+        len(records.names) * n_categories, dtype=np.min_scalar_type(-1 - len(present))
     )
+    numbers[present] = np.arange(len(present))
+    groups = np.where(records.is_good, numbers[pairs], -1)
+    seconds = seconds_per_bin(records.starts, records.ends, groups, len(present), edges[[0, -1]])
     counts_as_active = np.bincount(records.categories[is_active], minlength=n_categories) > 0
     return tuple(
         CategoryHours(

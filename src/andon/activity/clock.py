@@ -7,17 +7,21 @@ import difflib
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
+from typing import Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import polars as pl
 
 from andon._arrays import Floats, Ints, Mask
+from andon.activity.groups import Groups
 from andon.activity.spans import DAY, HOUR
 from andon.errors import InputError
 from andon.estimators.forecast.days import ratio
 from andon.tables.names import quoted
 
+Meaning = Literal["earliest", "latest"]
+FIRST_TIME, LAST_TIME = (int(np.datetime64(year, "us").astype(int)) for year in ("1900", "2200"))
 _OFFSET = r"\d:\d\d.*?([-+]\d\d):?(\d\d)?\s*$"
 _SAMPLED_OFFSETS = 300
 _QUARTER = HOUR // 4
@@ -71,38 +75,47 @@ def zone_of_offsets(times: pl.Series, written: pl.Series) -> str:
     return "UTC"
 
 
-def instants(times: pl.Series, zone: str | None) -> tuple[Ints, Ints]:
-    """Return each time's earlier and later meaning, which differ where the clock goes back.
+def zone_of(times: pl.Series) -> str | None:
+    return getattr(times.dtype, "time_zone", None)
 
-    A time that the clock skipped is read as if the clock had not been put forward yet.
+
+def is_local(times: pl.Series, zone: str | None) -> bool:
+    """Whether these are readings of the zone's clock, which may show a time twice."""
+    return zone is not None and not zone_of(times)
+
+
+def instants(times: pl.Series, zone: str | None, meaning: Meaning = "earliest") -> Ints:
+    """A time that the clock shows twice has two meanings.
+
+    One that it skipped is read as if the clock had not been put forward yet. Gaps become 1970,
+    and absurd years end up just outside `FIRST_TIME` to `LAST_TIME`.
     """
-    if zone is None or getattr(times.dtype, "time_zone", None):
-        same = times.dt.epoch("us").to_numpy()
-        return same, same
+    wall = times.dt.epoch("us").fill_null(0).to_numpy()
+    if wall.min(initial=0) < FIRST_TIME or wall.max(initial=0) > LAST_TIME:
+        wall = wall.clip(FIRST_TIME - DAY, LAST_TIME + DAY)
+    if zone is None or zone_of(times):
+        return wall
     # Clocks change on a quarter hour, so one look-up serves all the times within it.
-    wall = times.dt.epoch("us").to_numpy()
     quarters = wall // _QUARTER
     first = quarters.min(initial=quarters.max(initial=0))
     quarters -= first
     offsets = np.bincount(quarters)
     seen = np.flatnonzero(offsets)
     marks = pl.Series((seen + first) * _QUARTER)
-    meanings = []
-    for choice in ("earliest", "latest"):
-        before = _offsets(marks - 3 * HOUR, zone, choice)
-        offsets[seen] = _offsets(marks, zone, choice).fill_null(before).fill_null(0).to_numpy()
-        meanings.append(wall - offsets[quarters])
-    return meanings[0], meanings[1]
+    before = _offsets(marks - 3 * HOUR, zone, meaning)
+    offsets[seen] = _offsets(marks, zone, meaning).fill_null(before).fill_null(0).to_numpy()
+    moments: Ints = np.subtract(wall, offsets[quarters], out=quarters)
+    return moments
 
 
-def _offsets(wall: pl.Series, zone: str, choice: str) -> pl.Series:
+def _offsets(wall: pl.Series, zone: str, meaning: Meaning) -> pl.Series:
     local = wall.cast(pl.Datetime("us")).dt.replace_time_zone(
-        zone, ambiguous=pl.Series([choice]), non_existent="null"
+        zone, ambiguous=meaning, non_existent="null"
     )
     return wall - local.dt.epoch("us")
 
 
-def in_file_order(earlier: Ints, later: Ints, series: Ints) -> Ints:
+def in_file_order(earlier: Ints, later: Ints, series: Groups) -> Ints:
     """In the hour that comes twice, a series is in its second run once its times step back."""
     rows = np.flatnonzero(earlier != later)
     if not len(rows):
@@ -146,8 +159,10 @@ class Grid:
     ) -> "Grid":
         first_day, last_day = (readings(np.array([first, last]), zone) // DAY).tolist()
         marks = np.arange(first_day * DAY, (last_day + 1 + more_days) * DAY + 1, width)
-        earlier, later = instants(as_times(marks, None), zone)
-        edges = np.union1d(earlier, later if width <= HOUR else earlier)
+        edges = instants(times := as_times(marks, None), zone)
+        if width <= HOUR:
+            edges = np.append(edges, instants(times, zone, "latest"))
+        edges = pl.Series(edges).sort().unique(maintain_order=True).to_numpy()
         slots = (readings(edges[:-1], zone) - marks[0]) // width
         return cls(edges, slots, width, zone, date(1970, 1, 1) + timedelta(first_day))
 

@@ -26,7 +26,8 @@ def compare_methods(
     """`own` holds the forecasts that `forecaster` has already made."""
     n_days = int(np.flatnonzero(~np.isnan(days).all(axis=1))[-1]) + 1
     first = max(n_days - _TESTED_DAYS, FEWEST_DAYS if n_days > FEWEST_DAYS else WEEK)
-    days, holidays, own = (each[: max(n_days, FEWEST_DAYS)] for each in (days, holidays, own))
+    kept = slice(max(n_days, FEWEST_DAYS))  # No method need learn for the gap at the end.
+    days, holidays, own = days[kept], holidays[kept], own[kept]
     forecasts = {str(forecaster.method): own}
     for method in METHODS:
         if method not in forecasts and (with_windows or method not in WINDOW_MODELS):

@@ -1,36 +1,40 @@
 """Dates for a log that writes its starts or ends as bare times of day."""
 
-from dataclasses import replace
-
 import polars as pl
 
+from andon.activity.clock import zone_of
 from andon.activity.spans import DAY
 from andon.errors import InputError
-from andon.tables.table import Table
 from andon.tables.times import at_time_of_day
 
 
-def with_dates(table: Table, start: str, end: str | None, notes: list[str]) -> Table:
-    """Date the starts by the table's one column of dates, and the ends by their starts."""
-    frame = table.frame
-    if _is_clock(frame[start]):
-        dates = [column for column in frame if _is_date(column)]
-        if len(dates) != 1:
-            raise InputError(
-                f"'{start}' holds times of day with no date, and the table has "
-                f"{'several columns' if dates else 'no column'} of dates. Name a column with both."
-            )
-        frame = frame.with_columns(at_time_of_day(dates[0], frame[start]).alias(start))
-        notes.append(f"Took the days of '{start}' from the table's only column of dates.")
-    if end and _is_clock(frame[end]) and frame[start].dtype == pl.Datetime:
-        ends = at_time_of_day(frame[start], frame[end]).alias(end)
-        is_next_day = (ends.dt.epoch("us") < frame[start].dt.epoch("us")).fill_null(False)
-        frame = frame.with_columns(ends.dt.offset_by("1d").zip_with(is_next_day, ends))
-        notes.append(
-            f"'{end}' has no dates, so an interval ends on the day of its start, or on the next "
-            "if that time of day has passed."
+def dated_starts(frame: pl.DataFrame, name: str, notes: list[str]) -> pl.Series:
+    """Date times of day by the table's one column of dates."""
+    if not _is_clock(frame[name]):
+        return frame[name]
+    dates = [column for column in frame if _is_date(column)]
+    if len(dates) != 1:
+        raise InputError(
+            f"'{name}' holds times of day with no date, and the table has "
+            f"{'several columns' if dates else 'no column'} of dates. Name a column with both."
         )
-    return replace(table, frame=frame)
+    notes.append(f"Took the days of '{name}' from the table's only column of dates.")
+    return at_time_of_day(dates[0], frame[name]).alias(name)
+
+
+def dated_ends(ends: pl.Series, starts: pl.Series, zone: str | None, notes: list[str]) -> pl.Series:
+    """Date times of day by their starts, as the plant's clock shows those."""
+    if not _is_clock(ends):
+        return ends
+    notes.append(
+        f"'{ends.name}' has no dates, so an interval ends on the day of its start, or on the next "
+        "if that time of day has passed."
+    )
+    if zone and zone_of(starts) and not zone_of(ends):
+        starts = starts.dt.convert_time_zone(zone).dt.replace_time_zone(None)
+    ends = at_time_of_day(starts, ends).alias(ends.name)
+    is_next_day = (ends.dt.epoch("us") < starts.dt.epoch("us")).fill_null(False)
+    return ends.dt.offset_by("1d").zip_with(is_next_day, ends)
 
 
 def _is_clock(column: pl.Series) -> bool:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 import polars as pl
 
-from andon._arrays import Ints
+from andon._arrays import Ints, Mask
 from andon.activity.spans import DAY, HOUR, MINUTE, SECOND, UNITS, unit_called
 from andon.errors import InputError
 from andon.tables.names import name_key
@@ -61,10 +61,19 @@ def _spelled(text: pl.Series, pattern: str) -> pl.Series:
     return parts.select(pl.when(pl.any_horizontal(pl.all().is_not_null())).then(total))[:, 0]
 
 
-def inclusive_by_durations(frame: pl.DataFrame, start: str, end: str) -> bool | None:
+def why_inclusive(frame: pl.DataFrame, starts: Ints, ends: Ints, is_known: Mask) -> str:
+    """What shows that each end's own second belongs to its interval, if anything does."""
+    step = len(frame) // _SAMPLE_ROWS + 1
+    seconds = np.where(is_known[::step], ends[::step] - starts[::step], np.nan) / SECOND
+    shown = _by_durations(frame.gather_every(step), pl.Series(seconds, nan_to_null=True))
+    if shown is not None:
+        return "the log's own durations show" if shown else ""
+    is_chained = _by_neighbours(starts, ends)
+    return "most intervals start one second after another ends" if is_chained else ""
+
+
+def _by_durations(sample: pl.DataFrame, seconds: pl.Series) -> bool | None:
     """Tell from any column of seconds whether ends are inclusive, or None if none tells."""
-    sample = frame.gather_every(len(frame) // _SAMPLE_ROWS + 1)
-    seconds = (sample[end].dt.epoch("us") - sample[start].dt.epoch("us")) / SECOND
     for column in sample:
         if column.dtype.is_numeric() and seconds.n_unique() > 1:
             excess = (column - seconds).drop_nulls()
@@ -74,7 +83,7 @@ def inclusive_by_durations(frame: pl.DataFrame, start: str, end: str) -> bool | 
     return None
 
 
-def inclusive_by_neighbours(starts: Ints, ends: Ints) -> bool:
+def _by_neighbours(starts: Ints, ends: Ints) -> bool:
     """Tell whether most intervals start one second after another ends, and none as it ends."""
     starts, ends = starts[:_SAMPLE_ROWS], ends[:_SAMPLE_ROWS]
     lasting = ends[ends > starts]

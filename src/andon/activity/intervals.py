@@ -7,8 +7,9 @@ import numpy as np
 
 from andon._arrays import Floats, Ints
 from andon._wording import number
-from andon.activity.binned import Binned, by_series_and_time, lay_out, regular_step
+from andon.activity.binned import Binned, lay_out
 from andon.activity.categories import active_categories, category_hours
+from andon.activity.groups import by_series_and_time, regular_step
 from andon.activity.occupancy import seconds_per_bin
 from andon.activity.records import Records
 from andon.activity.request import Request
@@ -26,9 +27,8 @@ def bin_intervals(records: Records, request: Request, more_days: int, notes: lis
     last = max(int(ends.max(where=records.is_good, initial=first)) - 1, last_start)
     width = request.bin_width or DEFAULT_BIN
     grid, first_bin, edges = lay_out(first, last, width, records.zone, n_series, more_days)
-    rows = slice(None) if is_active.all() else is_active
-    values = seconds_per_bin(starts[rows], ends[rows], series[rows], n_series, edges)
-    logged = float((ends[rows] - starts[rows]).sum(dtype=np.float64)) / SECOND
+    values = seconds_per_bin(starts, ends, np.where(is_active, series, -1), n_series, edges)
+    logged = float((ends - starts).sum(dtype=np.float64, where=is_active)) / SECOND
     notes += _overlap_notes(logged, values.sum(axis=1), (last - first) / SECOND, request)
     since = np.full(n_series, last)
     np.minimum.at(since, series, starts)
@@ -42,7 +42,7 @@ def bin_intervals(records: Records, request: Request, more_days: int, notes: lis
         grid=grid,
         first_bin=first_bin,
         values=values,
-        covered=is_known * np.diff(edges) / width,
+        covered=is_known * (np.diff(edges) / width),
         known_seconds=np.full(n_series, (last + 1 - first) / SECOND),
         categories=category_hours(records, is_active, edges),
     )
@@ -51,9 +51,7 @@ def bin_intervals(records: Records, request: Request, more_days: int, notes: lis
 def bin_states(records: Records, request: Request, more_days: int, notes: list[str]) -> Binned:
     """A state lasts until the series' next record, or until the log ends."""
     order = by_series_and_time(records.starts, records.series)
-    starts, series, states = (
-        a[order] for a in (records.starts, records.series, records.categories)
-    )
+    starts, series, states = records.starts[order], records.series[order], records.categories[order]
     first, last, n_series = int(starts.min()), int(starts.max()), len(records.names)
     goes_on = series[1:] == series[:-1]
     ends = np.append(np.where(goes_on, starts[1:], last), last)
@@ -74,7 +72,7 @@ def bin_states(records: Records, request: Request, more_days: int, notes: list[s
     width, last = request.bin_width or DEFAULT_BIN, max(int(ends.max()) - 1, first)
     grid, first_bin, edges = lay_out(first, last, width, records.zone, n_series, more_days)
     values, known = (
-        seconds_per_bin(starts[rows], ends[rows], series[rows], n_series, edges)
+        seconds_per_bin(starts, ends, np.where(rows, series, -1), n_series, edges)
         for rows in (is_active, is_good)
     )
     return Binned(
@@ -103,8 +101,13 @@ def _overlap_notes(logged: float, covered: Floats, span: float, request: Request
 
 def _doubtful_seconds(records: Records, edges: Ints) -> Floats:
     """From the start of each row with a bad end to the next start in its series."""
-    order = by_series_and_time(records.starts, records.series)
-    starts, series, is_bad = records.starts[order], records.series[order], ~records.is_good[order]
+    # Only rows of the same day or the next can follow in time, and sorting the rest is slow.
+    days, is_bad = (records.starts - edges[0]) // DAY, ~records.is_good
+    is_near = np.zeros((len(records.names), days.max() + 2), dtype=np.bool_)
+    is_near[records.series[is_bad], days[is_bad] + [[0], [1]]] = True
+    rows = np.flatnonzero(is_near[records.series, days])
+    rows = rows[by_series_and_time(records.starts[rows], records.series[rows])]
+    starts, series, is_bad = records.starts[rows], records.series[rows], is_bad[rows]
     following = np.append(np.where(series[1:] == series[:-1], starts[1:], edges[-1]), edges[-1])
     ends = np.minimum(following, starts + _DOUBT)
     return seconds_per_bin(starts[is_bad], ends[is_bad], series[is_bad], len(records.names), edges)

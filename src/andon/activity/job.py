@@ -13,7 +13,6 @@ from andon._work import Progress, run_all, silent
 from andon.activity import clock, tables
 from andon.activity.intervals import bin_intervals, bin_states
 from andon.activity.limits import DAYS_A_MONTH
-from andon.activity.privacy import public_notes
 from andon.activity.records import read_records
 from andon.activity.request import Aggregate, DurationUnit, Ends, Request
 from andon.activity.result import Activity, SeriesSummary
@@ -127,6 +126,7 @@ def track_activity(
     progress("Binning", 0, 1)
     notes: list[str] = []
     records = read_records(table, request, zone, notes)
+    del table
     binned = _BINNERS[request.kind](records, request, days + 1, notes)
     grid, is_sampled = binned.grid, request.kind == "samples"
     calendar = holiday_calendar(grid.first_day, binned.n_days + days + 1, days_off, country)
@@ -148,12 +148,12 @@ def track_activity(
     ahead = {each.summary.name: each.ahead for each in findings if each.ahead is not None}
     first, last = clock.as_times(binned.edges[[0, -1]], grid.zone)
     return Activity(
-        source=table.name,
+        source=records.source,
         kind=request.kind,
         measure=records.columns.get("value", "active seconds"),
         is_mean=study.is_mean,
         by=records.columns.get("series"),
-        rows=len(table.frame),
+        rows=records.n_rows,
         start=first,
         end=last,
         bin_seconds=grid.width // SECOND,
@@ -167,7 +167,7 @@ def track_activity(
         series=summaries,
         categories=binned.categories,
         alerts=tuple(alerts),
-        notes=(*public_notes(table, list(records.columns.values())), *notes, *_remarks(summaries)),
+        notes=(*notes, *_remarks(summaries)),
         bins=tables.bins_table(binned, records.names),
         forecast=tables.forecast_table(
             binned, {name: ahead[name] for name in records.names if name in ahead}, study.is_mean
@@ -176,8 +176,8 @@ def track_activity(
         bad_rows=records.bad_rows,
         views=tuple(each.view for each in findings if each.view),
         closeups=tuple(closeups[:CLOSEUPS]),
-        paths=(*table.paths, *files),
-        prefers_xlsx=table.prefers_xlsx,
+        paths=(*records.paths, *files),
+        prefers_xlsx=records.prefers_xlsx,
     )
 
 

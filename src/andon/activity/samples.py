@@ -4,7 +4,8 @@ import numpy as np
 
 from andon._arrays import Floats, Ints, Mask
 from andon.activity import clock
-from andon.activity.binned import Binned, by_series_and_time, lay_out, regular_step
+from andon.activity.binned import Binned, lay_out
+from andon.activity.groups import Groups, by_series_and_time, regular_step
 from andon.activity.records import Records
 from andon.activity.request import Request
 from andon.activity.spans import DAY, DEFAULT_BIN, MINUTE, SECOND, fits_a_day, span_text
@@ -36,7 +37,7 @@ def bin_samples(records: Records, request: Request, more_days: int, notes: list[
         int(times.min()), int(times.max()), width, records.zone, n_series, more_days
     )
     bins, n_bins = (grid.bin_of(times) - first_bin)[is_good], len(edges) - 1
-    cells, weights = series[is_good] * n_bins + bins, weights[is_good]
+    cells, weights = series[is_good] * np.int64(n_bins) + bins, weights[is_good]
     totals, counts = (
         np.bincount(cells, each, n_series * n_bins).reshape(n_series, n_bins).astype(np.float64)
         for each in (records.values[order][is_good] * weights, weights)
@@ -79,7 +80,7 @@ def _bin_width(step: int | None, request: Request, column: str) -> int:
 
 def _with_closing_midnights(records: Records) -> tuple[Ints, bool]:
     """Move on by a day each 00:00 that closes its own date, if the file writes them so."""
-    order = np.argsort(records.series.astype(np.int16), kind="stable")
+    order = np.argsort(records.series, kind="stable")
     wall, series = clock.readings(records.starts[order], records.zone), records.series[order]
     steps = np.diff(wall)
     rows = np.flatnonzero((wall[2:] % DAY == 0) & (series[2:] == series[:-2]))
@@ -88,11 +89,11 @@ def _with_closing_midnights(records: Records) -> tuple[Ints, bool]:
         return records.starts, False
     late = rows[(steps[rows + 1] < 0) & (steps[rows + 1] > -DAY)] + 2
     times = records.starts.copy()
-    times[order[late]] = clock.instants(clock.as_times(wall[late] + DAY, None), records.zone)[0]
+    times[order[late]] = clock.instants(clock.as_times(wall[late] + DAY, None), records.zone)
     return times, True
 
 
-def _shares_of_repeats(times: Ints, series: Ints, notes: list[str]) -> Floats:
+def _shares_of_repeats(times: Ints, series: Groups, notes: list[str]) -> Floats:
     """A few repeated stamps are one reading each. Many are several machines, which add up."""
     is_new = np.append(True, (times[1:] != times[:-1]) | (series[1:] != series[:-1]))
     n_repeats = len(times) - int(is_new.sum())

@@ -6,6 +6,8 @@ from datetime import datetime
 from functools import partial
 from itertools import groupby
 
+import polars as pl
+
 from andon._wording import listed, number, percent
 from andon.activity.comparison import ONE_STEP
 from andon.activity.result import Activity, Alert, CategoryHours, SeriesSummary
@@ -19,6 +21,7 @@ from andon.tables.names import counted
 from andon.tables.writer import EXCEL_ROWS, write_table
 
 _LISTED_ALERTS, _LISTED_SERIES, _LISTED_CATEGORIES = 300, 300, 8
+_PIECE_ROWS = 250_000
 _KINDS = {
     "lost": "less than usual",
     "extra": "more than usual",
@@ -47,7 +50,12 @@ def files(result: Activity) -> Writers:
         tables["deviations.xlsx"] = result.deviations
         if len(result.bins) <= EXCEL_ROWS:
             tables["bins.xlsx"] = result.bins
-    return {name: partial(write_table, table) for name, table in tables.items()}
+    return {name: partial(write_table, _pieces(table)) for name, table in tables.items()}
+
+
+def _pieces(table: pl.DataFrame) -> list[pl.DataFrame]:
+    """Times become text as they are written, which for all bins at once would double the memory."""
+    return list(table.iter_slices(_PIECE_ROWS)) or [table]
 
 
 def text(result: Activity) -> str:

@@ -27,7 +27,7 @@ def blend(candidates: Floats, days: Floats, lead: int) -> Floats:
     """
     known = ~np.isnan(candidates.sum(axis=1) - days)
     known[:WEEK] = False  # Until a weekday has been seen, all candidates are the same guess.
-    errors = np.empty(candidates.shape[:2])
+    errors: Floats = np.empty(candidates.shape[:2])
     for block, misses in _misses(candidates, days, known):
         errors[block] = np.abs(misses, out=misses).mean(axis=2)
     nimble = _by_own_error(_so_far(errors, lead, _NIMBLE_HALF_LIFE))
