@@ -92,8 +92,8 @@ def _sql(model: Model, path: Path, dialect: str, table: str, prefix: str) -> tup
     from andon.export.sql.dialects import DIALECTS
     from andon.export.sql.scoring import as_sql, caveat
 
-    if (database := DIALECTS.get(dialect.lower())) is None:
-        raise InputError(f"--dialect takes {quoted(DIALECTS)}, not '{dialect}'.")
+    check_choice("--dialect", dialect.lower(), list(DIALECTS))
+    database = DIALECTS[dialect.lower()]
     if not all(table.split(".")):
         raise InputError(f"--table takes a name such as parts or plant.parts, not '{table}'.")
     query, added = as_sql(model, database, table, prefix)

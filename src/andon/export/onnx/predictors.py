@@ -70,10 +70,8 @@ def _network_inputs(inputs: Inputs, X: Value) -> Value:
 
 
 def _network(network: Network, X: Value) -> Value:
-    signal, layers = (
-        _network_inputs(network.inputs, X),
-        split_layers(network.weights, network.sizes),
-    )
+    signal = _network_inputs(network.inputs, X)
+    layers = split_layers(network.weights, network.sizes)
     for layer in layers:
         unit = _UNITS[network.output if layer is layers[-1] else network.activation]
         signal = unit(signal.weighted(layer[:, :-1]) + layer[:, -1:])

@@ -30,13 +30,9 @@ _OUTPUTS = {
 }
 
 
-def input_names(model: Model) -> list[str]:
-    """The outputs' names are fixed, so a column of the same name steps aside."""
-    return distinct_names([*_OUTPUTS, *(column.name for column in model.inputs)])[len(_OUTPUTS) :]
-
-
 def as_onnx(model: Model) -> ModelProto:
-    names = input_names(model)
+    # The outputs' names are fixed, so a column of the same name steps aside.
+    names = distinct_names([*_OUTPUTS, *(column.name for column in model.inputs)])[len(_OUTPUTS) :]
     graph = Graph(names_other_than(names))
     answers = _answers(model, encode(model.inputs, [Value(graph, name) for name in names]))
     for name, answer in answers.items():

@@ -11,7 +11,8 @@ from andon.estimators.neurofuzzy.rules import FuzzyRules
 from andon.estimators.tree.nodes import Tree
 from andon.export.sql import fuzzy
 from andon.export.sql.dialects import Dialect, Expression
-from andon.export.sql.encoding import combine, encode, holds, meets
+from andon.export.sql.encoding import encode
+from andon.export.sql.rules import combine, holds, meets
 from andon.export.sql.status import judge
 from andon.export.sql.steps import Steps, first_of, total
 from andon.export.sql.tree import by_node, reached_node

@@ -8,7 +8,7 @@ import numpy as np
 from andon._arrays import Array
 from andon.estimators.tree.nodes import Tree
 from andon.export.sql.dialects import Expression
-from andon.export.sql.encoding import holds, meets
+from andon.export.sql.rules import holds, meets
 from andon.export.sql.steps import Steps, first_of
 from andon.model.rules import Condition, Rule, branches
 
