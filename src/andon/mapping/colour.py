@@ -11,7 +11,7 @@ from andon._wording import digits_to_tell_apart
 from andon.errors import InputError
 from andon.mapping.result import Colour, Outcome
 from andon.tables.labels import UNLABELLED, Labels, read_labels
-from andon.tables.names import counted, find_column, quoted
+from andon.tables.names import counted, quoted
 from andon.tables.reader import read_table
 from andon.tables.roles import as_numbers
 from andon.tables.table import ReadOptions, Table
@@ -43,13 +43,13 @@ class Colouring:
         )
         return [_of_classes(counts, self.labels) for counts in cells.reshape(n_groups, n_classes)]
 
-    def describe(self, placed: Ints) -> Colour:
+    def describe(self, node_of_row: Ints) -> Colour:
         return Colour(
             columns=self.columns,
             classes=self.labels.classes if self.labels else (),
             good=self.labels.good if self.labels else (),
             digits=digits_to_tell_apart(np.nanmin(self.values), np.nanmax(self.values)) + 1,
-            overall=self.outcomes(np.minimum(placed, 0), 1)[0],
+            overall=self.outcomes(np.minimum(node_of_row, 0), 1)[0],
         )
 
 
@@ -66,17 +66,16 @@ def _of_classes(counts: Ints, labels: Labels) -> Outcome:
 
 def read_colouring(
     table: Table,
-    names: Sequence[str],
+    columns: tuple[str, ...],
     good: Sequence[object],
     options: ReadOptions,
     notes: list[str],
 ) -> Colouring | None:
     """Read the colour columns, which were hinted to be text so that no label was blanked."""
-    if not names:
+    if not columns:
         if good:
             raise InputError("--good names a label of the --colour column. Give --colour too.")
         return None
-    columns = tuple(dict.fromkeys(find_column(table.frame.columns, name) for name in names))
     first = table.frame[columns[0]]
     if len(columns) == 1 and (not first.count() or first.n_unique() == 1):
         notes.append(f"'{first.name}' is the same in every row, so it cannot colour the map.")

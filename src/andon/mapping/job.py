@@ -12,8 +12,9 @@ from andon.errors import InputError
 from andon.estimators.maps.grid import GridMap, Shape
 from andon.mapping import listing
 from andon.mapping.colour import Colouring, read_colouring
+from andon.mapping.hot_spots import hot_spots
 from andon.mapping.placing import UNPLACED, place, train
-from andon.mapping.profiles import Profiles, hot_spots
+from andon.mapping.profiles import Profiles
 from andon.mapping.regimes import find_regimes
 from andon.mapping.result import Group, Method, Node, RegimeMap
 from andon.mapping.space import plan_space
@@ -70,12 +71,12 @@ def map_regimes(
     """
     _check_options(method, shape)
     check_seed(seed)
-    names = as_list(colour)
     progress("Reading the table", 0, 1)
-    table = read_table(source, hints=dict.fromkeys(names, "category"), **options)
+    table = read_table(source, hints=dict.fromkeys(as_list(colour), "category"), **options)
+    colours = tuple(dict.fromkeys(find_column(table.frame.columns, c) for c in as_list(colour)))
     notes = list(table.notes)
-    colouring = read_colouring(table, names, as_list(good), options, notes)
-    space = plan_space(table, names, colouring, as_list(keep), as_list(drop))
+    colouring = read_colouring(table, colours, as_list(good), options, notes)
+    space = plan_space(table, colours, colouring, as_list(keep), as_list(drop))
     if space.overlays:
         notes.append(
             f"The categories in {quoted(column.name for column in space.overlays)} are shown on "
@@ -83,11 +84,11 @@ def map_regimes(
         )
     progress("Drawing the map (its kernel compiles on the first run)", 0, 1)
     with one_thread():
-        chart = train(space, method, shape, int(seed), notes)
-        grid = chart.grid
-        placed = place(space, chart, progress)
+        trained = train(space, method, shape, int(seed), notes)
+        grid = trained.grid
+        placed = place(space, trained, progress)
         node_of_row = placed.found.node
-        regime = _largest_first(find_regimes(chart.sample, grid.nodes_, int(seed)), node_of_row)
+        regime = _largest_first(find_regimes(trained.sample, grid.nodes_, int(seed)), node_of_row)
     if n_blank := int((node_of_row == UNPLACED).sum()):
         notes.append(f"Could not place {counted(n_blank, 'row')} in which every input is blank.")
 
@@ -95,10 +96,9 @@ def map_regimes(
     planes = profiles.planes()
     nodes = _nodes(grid, regime, _groups(np.arange(len(regime)), node_of_row, profiles, colouring))
     described = colouring.describe(node_of_row) if colouring else None
-    carried = [*space.identifiers, *(find_column(table.frame.columns, name) for name in names)]
-    written = [table.written(name) for name in dict.fromkeys(carried)]
+    carried = [table.written(name) for name in (*space.identifiers, *colours)]
     row_numbers = table.row_numbers()
-    labels = written[0] if space.identifiers else None
+    ids = carried[0] if space.identifiers else None
     reasons = listing.reasons(space, placed, grid.nodes_)
     quantization_error, topographic_error = grid.errors(placed.found)
     return RegimeMap(
@@ -115,14 +115,14 @@ def map_regimes(
         explained=profiles.explained,
         regimes=tuple(_groups(regime, node_of_row, profiles, colouring)),
         hot_spots=hot_spots(nodes, grid.shape_),
-        unusual_distance=chart.unusual_distance,
+        unusual_distance=trained.unusual_distance,
         unusual_rows=int(placed.unusual.sum()),
-        most_unusual=listing.most_unusual(placed, row_numbers, reasons, labels),
+        most_unusual=listing.most_unusual(placed, row_numbers, reasons, ids),
         notes=tuple(notes),
         nodes=nodes,
         planes=planes,
         points=listing.points(placed, row_numbers, colouring) if method == "elastic" else (),
-        positions=listing.position_table(placed, row_numbers, regime, reasons, written),
+        positions=listing.position_table(placed, row_numbers, regime, reasons, carried),
         node_table=listing.node_table(nodes, planes, described, table.frame.columns),
         prefers_xlsx=table.prefers_xlsx,
         paths=table.paths,

@@ -71,14 +71,14 @@ def reasons(space: Space, placed: Placement, nodes: Floats) -> pl.Series:
 
 
 def most_unusual(
-    placed: Placement, row_numbers: Ints, reasons: pl.Series, labels: pl.Series | None
+    placed: Placement, row_numbers: Ints, reasons: pl.Series, ids: pl.Series | None
 ) -> tuple[UnusualRow, ...]:
     rows = np.flatnonzero(placed.unusual)
     rows = rows[np.argsort(-placed.found.distance[rows], kind="stable")[:_LISTED_ROWS]]
     return tuple(
         UnusualRow(
             row=int(row_numbers[row]),
-            label="" if labels is None or labels[row] is None else str(labels[row])[:80],
+            label="" if ids is None or ids[row] is None else str(ids[row])[:80],
             node=int(placed.found.node[row]) + 1,
             distance=float(placed.found.distance[row]),
             reason=reasons[row],

@@ -27,8 +27,8 @@ _LEAST_UNUSUAL = 1.5  # Deviations
 
 
 @dataclass(frozen=True, slots=True)
-class Chart:
-    """A trained map, the rows that it learnt from, and how far from it a row is unusual."""
+class TrainedMap:
+    """A grid, the rows that it learnt from, and how far from it a row is unusual."""
 
     grid: GridMap
     sample: Floats
@@ -48,7 +48,9 @@ class Placement:
     squares: Floats  # (axes,)
 
 
-def train(space: Space, method: Method, shape: Shape | None, seed: int, notes: list[str]) -> Chart:
+def train(
+    space: Space, method: Method, shape: Shape | None, seed: int, notes: list[str]
+) -> TrainedMap:
     sample = _sample(space, seed, notes)
     side = round(min(max(math.sqrt(3 * math.sqrt(len(sample))), 3), 20))
     shape = shape or (side, side)
@@ -62,7 +64,7 @@ def train(space: Space, method: Method, shape: Shape | None, seed: int, notes: l
     if method == "kohonen":
         n_epochs = min(math.ceil(_SHOWINGS / len(sample)), 50)
         grid = KohonenMap(shape, n_epochs=n_epochs, final_radius=_FINAL_RADIUS, random_state=seed)
-    return Chart(grid, sample, _fence(grid.fit(sample).match(sample).distance))
+    return TrainedMap(grid, sample, _fence(grid.fit(sample).match(sample).distance))
 
 
 def _sample(space: Space, seed: int, notes: list[str]) -> Floats:
@@ -88,8 +90,8 @@ def _fence(distances: Floats) -> float:
     return max(float(high + 3 * (high - low)), _LEAST_UNUSUAL)
 
 
-def place(space: Space, chart: Chart, progress: Progress) -> Placement:
-    n_rows, nodes = space.frame.height, chart.grid.nodes_
+def place(space: Space, trained: TrainedMap, progress: Progress) -> Placement:
+    n_rows, nodes = space.frame.height, trained.grid.nodes_
     placed = Placement(
         found=Match(np.empty(n_rows, np.int64), np.empty(n_rows, np.int64), np.empty(n_rows)),
         positions=np.empty((n_rows, 2)),
@@ -102,14 +104,14 @@ def place(space: Space, chart: Chart, progress: Progress) -> Placement:
     step = max(_BLOCK_CELLS // nodes.shape[1], 1000)
     for start in range(0, n_rows, step):
         progress("Placing the rows", start, n_rows)
-        _place_block(placed, slice(start, start + step), space, chart)
+        _place_block(placed, slice(start, start + step), space, trained)
     return placed
 
 
-def _place_block(placed: Placement, part: slice, space: Space, chart: Chart) -> None:
-    points, nodes = space.points(part), chart.grid.nodes_
-    positions, found = chart.grid.locate(points)
-    blank, unusual = np.isnan(found.distance), found.distance > chart.unusual_distance
+def _place_block(placed: Placement, part: slice, space: Space, trained: TrainedMap) -> None:
+    points, nodes = space.points(part), trained.grid.nodes_
+    positions, found = trained.grid.locate(points)
+    blank, unusual = np.isnan(found.distance), found.distance > trained.unusual_distance
     positions[blank] = np.nan
     placed.positions[part], placed.unusual[part] = positions, unusual
     placed.found.node[part] = np.where(blank, UNPLACED, found.node)

@@ -1,24 +1,18 @@
 """What the rows of each node and regime are like, in the plant's own units."""
 
-from collections.abc import Sequence
-
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import bdtrc
 
 from andon._arrays import Floats, Ints
 from andon._wording import percent
 from andon.estimators.maps.nearest import membership
 from andon.mapping.placing import UNPLACED, Placement
-from andon.mapping.result import Node, Plane, Trait
+from andon.mapping.result import Plane, Trait
 from andon.mapping.space import Space
 from andon.model.encoding import Input
 
 _MOST_TRAITS = 4
 _LEAST_DEVIATIONS = 0.5
 _CATEGORY_CERTAINTY = 4  # Standard errors. Many nodes and categories are searched.
-_MOST_HOT_SPOTS = 5
-_FLUKE = 0.01  # The chance, over all nodes, of calling bad luck a hot spot
 
 
 class Profiles:
@@ -78,28 +72,6 @@ class Profiles:
                 finding = f"{'high' if shift > 0 else 'low'}: {here}, against {usual}"
                 traits.append(Trait(column=axis.input.name, finding=finding, deviations=shift))
         return traits
-
-
-def hot_spots(nodes: Sequence[Node], shape: tuple[int, int]) -> tuple[Node, ...]:
-    """The nodes whose defect rate, alone or with their neighbours', is too high to be chance."""
-    rated = [(o.defect_rate or 0, o.rows) if (o := node.outcome) else (0, 0) for node in nodes]
-    rates, rows = np.reshape(np.transpose(rated), (2, *shape))
-    defects = np.rint(rates * rows)
-    if not defects.any():
-        return ()
-    overall = defects.sum() / rows.sum()
-    near_defects, near_rows = (
-        sliding_window_view(np.pad(counts, 1), (3, 3)).sum(axis=(2, 3))
-        for counts in (defects, rows)
-    )
-    alone, together = (
-        bdtrc(bad - 1, n.astype(np.int64), overall)
-        for bad, n in ((defects, rows), (near_defects, near_rows))
-    )
-    leads = rates >= _ratio(near_defects, near_rows, 0.0)
-    clear = np.flatnonzero(np.minimum(alone, np.where(leads, together, 1)) < _FLUKE / len(nodes))
-    ranked = sorted(clear.tolist(), key=lambda place: (alone.flat[place], -defects.flat[place]))
-    return tuple(nodes[place] for place in ranked[:_MOST_HOT_SPOTS])
 
 
 def _ratio(above: Floats, below: Floats, otherwise: Floats | float) -> Floats:

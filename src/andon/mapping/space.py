@@ -73,19 +73,17 @@ class Space:
 
 def plan_space(
     table: Table,
-    colour: Sequence[str],
+    colours: Sequence[str],
     colouring: Colouring | None,
     keep: Sequence[str],
     drop: Sequence[str],
 ) -> Space:
     frame = table.frame
-    colour, keep = (
-        [find_column(frame.columns, name) for name in names] for names in (colour, keep)
-    )
+    keep = [find_column(frame.columns, name) for name in keep]
     roles = find_roles(table)
     if colouring and colouring.labels:
         roles = with_leaks(frame, roles, colouring.labels)
-    roles |= dict.fromkeys(colour, Role("target"))
+    roles |= dict.fromkeys(colours, Role("target"))
     identifiers = tuple(name for name, role in roles.items() if role.kind in ("id", "time"))
     roles = overridden(table, roles, keep, drop)
     for name in keep:
