@@ -216,7 +216,7 @@ def _cautions(old: Model, new: Model, study: Study) -> Iterator[str]:
         )
     usual, rate = (own[~old.is_good].sum() / own.sum() for own in (old.class_counts, study.counts))
     by_chance = 4 * np.sqrt(usual * (1 - usual) / len(study.y))
-    if abs(rate - usual) > max(by_chance, min(rate, usual)):
+    if rate - usual > max(by_chance, usual):
         yield (
             f"Of the new parts {percent(rate)} are defective, against {percent(usual)} before, and "
             "the stated risks follow them. If these parts were picked out, such as the flagged "

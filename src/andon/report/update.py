@@ -28,7 +28,10 @@ def html(result: Update) -> str:
 
 
 def _size(result: Update) -> str:
-    return f"{result.source}: {counted(result.rows, 'new part')}, after {result.earlier_rows:,}"
+    return (
+        f"{result.source}: {counted(result.rows, 'new part')}, for a model that had learnt from "
+        f"{result.earlier_rows:,}"
+    )
 
 
 def _scores(result: Update) -> list[str]:
