@@ -3,6 +3,8 @@ import time
 from contextlib import ExitStack, closing, contextmanager
 
 import httpx
+import numpy as np
+import polars as pl
 import pytest
 
 import andon
@@ -80,6 +82,16 @@ def files(tmp_path_factory):
     write_export(moulding_shots(1200), folder / "shots.csv")
     write_export(moulding_shots(60, seed=1).drop(TARGET, "Scrapped"), folder / "new.csv")
     return folder
+
+
+@pytest.fixture(scope="package")
+def wide(site):
+    """The address of a table of 2,000 columns, with a result of 0 and 1 in the last."""
+    readings = np.random.default_rng(0).normal(size=(120, 1999)).round(3)
+    frame = pl.DataFrame(readings, [f"sensor {n}" for n in range(1999)])
+    return site.upload(
+        "wide.csv", frame.with_columns(scrap=np.arange(120) % 2).write_csv().encode()
+    )
 
 
 @pytest.fixture(scope="session")

@@ -145,3 +145,28 @@ def test_the_pages_fit_a_narrow_window(visit, site, files):
     for path in (table, f"{table}/analyze", site.finish(table, "check"), "/"):
         page.goto(site.address + path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
+
+
+def test_any_column_of_a_wide_table_can_be_found_and_stays_chosen(visit, site, wide):
+    page = visit(site)
+    page.goto(site.address + wide)
+    page.get_by_text("Correct the reading").click()
+    page.get_by_label("Find columns").fill("SENSOR 1500")
+    page.get_by_label("Read sensor 1500 as").select_option("id")
+    page.get_by_label("Find columns").fill("1600")
+    page.get_by_role("columnheader", name="sensor 1600").wait_for()
+    page.get_by_role("button", name="Read again").click()
+    page.get_by_text("was declared an id").wait_for()
+
+    page.get_by_role("link", name="Analyse defects").click()
+    page.get_by_label("Result column", exact=True).select_option("scrap")
+    page.get_by_text("More options").click()
+    for name in ("sensor 1700", "sensor 1800"):
+        page.get_by_label("Find columns").fill("")
+        page.get_by_label("Find columns").press_sequentially(name[-4:] + "\n")
+        page.get_by_role("group", name="Leave out").get_by_label(name).check()
+    page.get_by_role("button", name="Run").click()
+    page.get_by_role("button", name="Stop").click()
+    given = list(site.workspace.runs.values())[-1].order.keywords
+    assert (given["target"], given["drop"]) == (["scrap"], ["sensor 1700", "sensor 1800"])
+    assert given["roles"] == {"sensor 1500": "id"}

@@ -276,3 +276,11 @@ def test_a_stopped_job_leaves_no_rows_outside_the_servers_folder(
         time.sleep(0.01)
     site.post(f"{run}/stop")
     assert not list(tmp_path.iterdir())
+
+
+def test_the_pages_of_a_wide_table_stay_small(site, wide):
+    assert (
+        max(len(site.get(path).content) for path in (wide, *(f"{wide}/{job}" for job in JOBS)))
+        < 150_000
+    )
+    assert '<option value="scrap">' in site.get(f"{wide}/analyze").text

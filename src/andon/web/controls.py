@@ -9,7 +9,8 @@ from typing import Any
 from zoneinfo import available_timezones
 
 from andon.tables.labels import FLAG_OFF, FLAG_ON, label_key
-from andon.web.forms import Choices, Field, Form
+from andon.web.forms import FIND, Choices, Field, Form
+from andon.web.preview import Column
 
 _SHOWN_LABELS = 4
 
@@ -19,11 +20,11 @@ def column(
 ) -> Field:
     """One column, those of the kind `first` at the top of the list."""
     offer = partial(_columns_by_kind, first)
-    return Field(name, label, "one", offer, blank=blank, **details)
+    return Field(name, label, "one", offer, blank=blank, follows=(FIND,), **details)
 
 
 def columns(name: str, label: str, **details: Any) -> Field:
-    return Field(name, label, "several", _all_columns, **details)
+    return Field(name, label, "several", _all_columns, follows=(FIND,), **details)
 
 
 def result_column(name: str, label: str, **details: Any) -> Field:
@@ -34,7 +35,14 @@ def result_column(name: str, label: str, **details: Any) -> Field:
 def flag_columns(keyword: str) -> Field:
     hint = "Where each defect has a 0/1 column: choose one as the result, and tick the others."
     return Field(
-        "flags", "More result columns", "several", _flags, hint=hint, keyword=keyword, spelt=()
+        "flags",
+        "More result columns",
+        "several",
+        _flags,
+        hint=hint,
+        keyword=keyword,
+        spelt=(),
+        follows=(FIND,),
     )
 
 
@@ -127,8 +135,12 @@ def _flags(form: Form) -> Choices:
 
 
 def _columns_by_kind(first: str, form: Form) -> Choices:
+    def rank(entry: Column) -> tuple[bool, bool]:
+        # Classes may be written as numbers, such as 0 and 1.
+        return entry.role.kind != first, first == "category" and not entry.labels
+
     offer = {}
-    for entry in sorted(form.preview.columns, key=lambda entry: entry.role.kind != first):
+    for entry in sorted(form.preview.columns, key=rank):
         is_brief = 0 < len(entry.labels) <= _SHOWN_LABELS and len("".join(entry.labels)) < 50
         offer[entry.name] = entry.name + f" ({', '.join(entry.labels)})" * is_brief
     return offer

@@ -4,12 +4,12 @@ Only declared fields are read, and a list takes only what it offered. So a reque
 parameter that names a path or a database.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from andon.errors import InputError
-from andon.tables.names import quoted
+from andon.tables.names import name_key, quoted
 from andon.web.preview import Preview
 
 Values = Mapping[str, list[str]]
@@ -17,7 +17,21 @@ Values = Mapping[str, list[str]]
 Choices = Mapping[str, str]
 """Each value on offer, with the text that shows it."""
 
+FIND = "find"
+"""The field that narrows every list of a wide table's columns."""
+MOST_LISTED = 100
 _LONGEST_TEXT = 2000
+
+
+def listed(names: Iterable[str], text: str = "", chosen: Container[str] = ()) -> list[str]:
+    """The first columns that hold `text`, and those chosen. All of them would make a slow page.
+
+    >>> listed([f"T{n}" for n in range(500)] + ["T"], "t", ["T400"])[-3:]
+    ['T99', 'T400', 'T']
+    """
+    keys, sought = {name: name_key(name) for name in names}, name_key(text)
+    first = [name for name, key in keys.items() if sought in key][:MOST_LISTED]
+    return [name for name, key in keys.items() if name in first or name in chosen or key == sought]
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +44,14 @@ class Form:
 
     def entered(self, name: str) -> list[str]:
         return self.values.get(name, [])
+
+    @property
+    def is_wide(self) -> bool:
+        return len(self.preview.columns) > MOST_LISTED
+
+    @property
+    def sought(self) -> str:
+        return "".join(self.entered(FIND)) if self.is_wide else ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +74,13 @@ class Field:
 
     def choices(self, form: Form) -> Choices:
         return self.offer(form) if callable(self.offer) else self.offer
+
+    def shown(self, form: Form) -> Choices:
+        choices = self.choices(form)
+        if FIND not in self.follows:
+            return choices
+        names = listed(choices, form.sought, set(form.entered(self.name)))
+        return {name: choices[name] for name in names}
 
     def value(self, form: Form) -> Any:
         """Return what the job gets, or None to leave the job its default."""

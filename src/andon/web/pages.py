@@ -20,7 +20,7 @@ from andon.web.catalogue import JOBS, READING
 from andon.web.forms import Form, Values
 from andon.web.guards import SIGN_IN
 from andon.web.runs import Run
-from andon.web.upload import Upload
+from andon.web.upload import Upload, roles_in
 from andon.web.views import page
 from andon.web.workspace import Workspace, or_404
 
@@ -136,6 +136,8 @@ def show_table(workspace: TheWorkspace, id: str) -> Response:
 @router.post("/tables/{id}")
 def read_again(workspace: TheWorkspace, id: str, values: Entered) -> Response:
     upload = or_404(workspace.uploads, id)
+    if "refresh" in values:
+        return _table_page(upload, values, "")
     try:
         upload = upload.read(values)
     except InputError as error:
@@ -153,6 +155,7 @@ def _table_page(upload: Upload, values: Values, problem: str, status: int = 200)
         form=Form(values, upload.preview),
         fields=READING,
         roles=get_args(DeclaredRole),
+        declared=roles_in(values),
         jobs=JOBS,
         problem=problem,
     )

@@ -1,9 +1,9 @@
 """How an upload was read: just enough of it to show, and to fill the lists of the forms."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import polars as pl
@@ -23,12 +23,8 @@ _FIRST_ROWS = 8
 _LONGEST_CELL = 200
 
 
-@dataclass(frozen=True, slots=True)
-class Excerpt:
-    """A table's first rows, as text."""
-
-    names: tuple[str, ...] = ()
-    rows: tuple[tuple[str | None, ...], ...] = ()
+Excerpt = Mapping[str, list[str | None]]
+"""The first cells of each column, as text."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -45,15 +41,17 @@ class Preview:
     problem: str = ""  # Why it could not be read
     n_rows: int = 0
     columns: tuple[Column, ...] = ()
-    excerpt: Excerpt = Excerpt()
+    excerpt: Excerpt = field(default_factory=dict)
     reading: Reading | None = None
     sheets: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
 
 def excerpt_of(frame: pl.DataFrame) -> Excerpt:
-    cells = [as_text(column).str.slice(0, _LONGEST_CELL) for column in frame.head(_FIRST_ROWS)]
-    return Excerpt(tuple(frame.columns), tuple(zip(*cells, strict=True)))
+    return {
+        column.name: as_text(column).str.slice(0, _LONGEST_CELL).to_list()
+        for column in frame.head(_FIRST_ROWS)
+    }
 
 
 def preview_of(paths: Sequence[Path], options: ReadOptions) -> Preview:

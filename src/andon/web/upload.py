@@ -38,12 +38,16 @@ class Upload:
 
     def read(self, corrections: Values) -> Self:
         options = cast(ReadOptions, keywords(READING, Form(corrections, self.preview)))
-        options["roles"] = {
-            name.removeprefix(_ROLE): cast(DeclaredRole, entries[0])  # The reader checks it.
-            for name, entries in corrections.items()
-            if name.startswith(_ROLE)
-        }
+        options["roles"] = roles_in(corrections)
         preview = preview_of(self.paths, options)
         if preview.problem:  # Their roles stay in the form, to be kept or put right.
             preview = replace(preview, columns=self.preview.columns)
         return replace(self, preview=preview, corrections=corrections, options=options)
+
+
+def roles_in(corrections: Values) -> dict[str, DeclaredRole]:
+    return {
+        name.removeprefix(_ROLE): cast(DeclaredRole, entries[0])  # The reader checks it.
+        for name, entries in corrections.items()
+        if name.startswith(_ROLE)
+    }

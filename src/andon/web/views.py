@@ -10,6 +10,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 
 from andon import __version__
 from andon.tables.names import counted
+from andon.web.forms import MOST_LISTED, listed
 from andon.web.wording import in_page_words
 
 
@@ -42,5 +43,5 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.filters |= {"counted": counted, "in_page_words": in_page_words}
-    environment.globals |= {"version": __version__}
+    environment.globals |= {"listed": listed, "most_listed": MOST_LISTED, "version": __version__}
     return environment

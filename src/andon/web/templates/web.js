@@ -46,17 +46,28 @@ function acceptFiles(form) {
   addEventListener("pageshow", event => event.persisted && location.reload());
 }
 
+// The server draws each list again when a field that it follows has changed.
 function followChoices(form) {
+  const stale = new Set();
   let latest = 0;
-  const refresh = async list => {
-    const turn = ++latest;
+  form.addEventListener("input", async ({target}) => {
+    for (const list of document.querySelectorAll("[data-follows]")) {
+      if (list.dataset.follows.split(" ").includes(target.name)) stale.add(list.id);
+    }
+    if (!stale.size) return;
+    const turn = ++latest;  // An older answer would undo what was entered meanwhile.
     const body = new URLSearchParams([...new FormData(form), ["refresh", "yes"]]);
     const html = await (await fetch(location.href, {method: "POST", body})).text();
-    const fresh = new DOMParser().parseFromString(html, "text/html").getElementById(list.id);
-    if (fresh && turn === latest) document.getElementById(list.id).replaceWith(fresh);
-  };
-  form.addEventListener("change", ({target}) => {
-    form.querySelectorAll(`[data-follows~="${target.name}"]`).forEach(refresh);
+    if (turn !== latest) return;
+    const fresh = new DOMParser().parseFromString(html, "text/html");
+    for (const id of stale) {
+      const [list, redrawn] = [document, fresh].map(page => page.getElementById(id));
+      if (redrawn) list.replaceWith(redrawn);
+    }
+    stale.clear();
+  });
+  form.elements.find?.addEventListener("keydown", event => {
+    if (event.key === "Enter") event.preventDefault();  // It would send the form.
   });
 }
 
@@ -76,7 +87,7 @@ async function watch(section) {
 }
 
 document.querySelectorAll("form.drop").forEach(acceptFiles);
-document.querySelectorAll("form.job").forEach(followChoices);
+document.querySelectorAll("form[data-lists]").forEach(followChoices);
 document.querySelectorAll("[data-progress]").forEach(watch);
 for (const form of document.querySelectorAll("form[data-confirm]")) {
   form.addEventListener("submit", event => confirm(form.dataset.confirm) || event.preventDefault());
