@@ -169,6 +169,14 @@ def test_durations(name, cell, unit):
     assert result.bins["value"].sum() == 5400
 
 
+def test_an_unknown_unit_is_not_silently_seconds():
+    rows = [("2024-05-06 08:00", cell) for cell in ("30 sek", "2 Std", "2 shifts")]
+    result = track(log(*rows, columns=("start", "length")), end=None, duration="length")
+    assert result.bad_rows["duration"].to_list() == ["2 Std", "2 shifts"]
+    frame = log(("2024-05-06 08:00", 5), columns=("start", "Length (µs)"))
+    assert "--duration-unit" in track(frame, end=None, duration="Length (µs)").notes[0]
+
+
 def test_hours_per_category_and_series():
     rows = [
         ("8:00", "9:00", "M1", "cut"),
@@ -217,6 +225,23 @@ def test_samples_keep_their_step_or_are_aggregated():
     assert readings(range(0, 120, 30), bin="1h", aggregate="mean") == [2, 2]
     with pytest.raises(InputError, match="cannot be shorter"):
         readings(range(0, 120, 30), bin="10m")
+
+
+def test_a_blank_reading_does_not_halve_another_of_the_same_time():
+    times = [datetime(2024, 5, 6, hour) for hour in (*range(8), 7)]
+    frame = pl.DataFrame({"at": times, "v": [10.0] * 8 + [None]})
+    assert track_activity(frame, time="at", value="v").bins["value"].to_list() == [10] * 8
+
+
+@pytest.mark.parametrize(
+    ("step", "early"), [(timedelta(days=1), 60), (timedelta(days=1), 3600), (timedelta(hours=1), 1)]
+)
+def test_readings_that_close_their_steps_stay_in_them(step, early):
+    starts = [datetime(2024, 5, 6) + step * n for n in range(20)]
+    times = [start + step - timedelta(seconds=early) for start in starts]
+    times[5] += timedelta(seconds=2 * early)
+    bins = track_activity(pl.DataFrame({"at": times, "v": range(20)}), time="at", value="v").bins
+    assert bins.select("time", "value").rows() == list(zip(starts, range(20), strict=True))
 
 
 def test_a_day_with_no_records_is_a_gap_and_a_quiet_bin_is_zero():

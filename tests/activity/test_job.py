@@ -106,6 +106,16 @@ def test_holidays_are_expected_to_be_idle(tmp_path):
         assert (hours[date(2024, 5, 8)], hours[date(2024, 5, 9)]) == (0, 8)
 
 
+def test_a_file_of_holidays_is_read_as_the_log_is_and_its_guesses_are_said(tmp_path):
+    log, file = shift_log("2024-04-01", 8), tmp_path / "off.csv"
+    file.write_text("Day\n04/02/2024\n04/03/2024\n")
+    assert track(log, holidays=file, day_first=False).holidays[0] == date(2024, 4, 2)
+    assert track(log, holidays=file, day_first=True).holidays == ()
+    assert "-first" in track(log, holidays=file).notes[0]
+    file.write_text("From,To\n2024-04-02,2024-04-04\n")
+    assert "from 'From' alone" in track(log, holidays=file).notes[0]
+
+
 def test_a_new_machine_and_a_rare_one_raise_no_alerts():
     logs = {
         "old": shift_log("2024-04-01", 56),
@@ -153,10 +163,11 @@ def test_another_method_can_be_used(method):
         ({"end": None, "duration": "b"}, "holds dates, not durations"),
         ({"start": "b", "end": "a"}, "No row of"),
         ({"active": "cut"}, "give --category"),
-        ({"category": "task", "active": "weld"}, "holds 'cut'"),
+        ({"category": "task", "active": "Weld"}, "'Weld'.*holds 'cut'"),
         ({"start": None, "end": None, "time": "a", "state": "task"}, "Say with --active"),
         ({"bin": "7m"}, "divide a day"),
         ({"timezone": "Prag"}, "Europe/Prague"),
+        ({"timezone": "GMT+1"}, "such as Europe/Prague"),
         ({"timezone": "../etc"}, "no zone"),
         ({"country": "Narnia"}, "--country"),
         ({"holidays": "tomorrow"}, "--holiday"),

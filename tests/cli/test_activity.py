@@ -56,9 +56,18 @@ def test_names_stay_text(cli, tmp_path, open_report):
 def test_a_sampled_series(cli, tmp_path):
     rows = [f"2024-05-{day:02} {hour}:00,{hour}" for day in range(1, 21) for hour in range(24)]
     (tmp_path / "meter.csv").write_text("\n".join(["at,kWh", *rows]))
-    assert cli("activity", "meter.csv", "--time", "at", "--value", "kWh", "--days", 1).status == 0
+    outcome = cli("activity", "meter.csv", "--time", "at", "--value", "kWh", "--days", 1)
+    assert "2024-05-01 to 2024-05-20" in outcome.out
     forecast = pl.read_csv(tmp_path / "meter-activity/forecast.csv")
     assert forecast["forecast"].to_list() == list(range(24))
+
+
+def test_bins_written_in_pieces_are_whole(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("andon.report.activity._PIECE_ROWS", 100)
+    write_machine_log(tmp_path / "log.csv")
+    assert cli("activity", "log.csv", *ARGUMENTS, "--bin", "1d", "--out", "out").status == 0
+    assert pl.read_csv(tmp_path / "out/bins.csv").shape == (3 * 54, 3)
+    assert pl.read_csv(tmp_path / "out/bad_rows.csv").columns[:2] == ["row", "problem"]
 
 
 def test_bad_input_gives_one_message_and_no_folder(cli, tmp_path):

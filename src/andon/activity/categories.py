@@ -21,7 +21,7 @@ def active_categories(records: Records, request: Request, notes: list[str]) -> M
     names, column = records.category_names, records.columns.get("category")
     keys = [label_key(name) for name in names]
     wanted = [label_key(label) for label in request.active]
-    if unknown := [key for key in wanted if key not in keys]:
+    if unknown := [label for label in request.active if label_key(label) not in keys]:
         raise InputError(
             f"--active names {quoted(unknown)}, but '{column}' holds {quoted(names, 12)}."
         )

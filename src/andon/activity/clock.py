@@ -34,10 +34,10 @@ def find_zone(name: str) -> str:
     cities = {key.rpartition("/")[2]: zone for key, zone in sorted(zones.items())}
     if name.lower() in zones and _is_known(zones[name.lower()]):
         return zones[name.lower()]
-    near = [
-        (zones | cities)[key] for key in difflib.get_close_matches(name.lower(), zones | cities)
-    ]
-    advice = f"Did you mean {quoted(near, 1)}?" if near else "Give one such as Europe/Prague."
+    # An offset gets no suggestion: Etc/GMT+1, the nearest name to GMT+1, is an hour behind UTC.
+    known = {} if any(map(str.isdigit, name)) else zones | cities
+    near = [known[key] for key in difflib.get_close_matches(name.lower(), known, 1)]
+    advice = f"Did you mean {quoted(near)}?" if near else "Give one such as Europe/Prague."
     raise InputError(f"--timezone: there is no zone '{name}'. {advice}")
 
 
@@ -68,9 +68,8 @@ def zone_of_offsets(times: pl.Series, written: pl.Series) -> str:
         available_timezones(), key=lambda name: (name[:4] != "Etc/", name[:3] != "Eur", name)
     ):
         clock = ZoneInfo(zone)
-        if all(time.astimezone(clock).utcoffset() == offset for time, offset in seen) and _is_known(
-            zone
-        ):
+        fits = all(time.astimezone(clock).utcoffset() == offset for time, offset in seen)
+        if fits and _is_known(zone):
             return zone
     return "UTC"
 

@@ -14,7 +14,7 @@ _NUMBER = r"(\d+(?:\.\d+)?)"
 _SPELLINGS = (
     rf"^(?:(\d+)(?: days?,? |\.))?(\d+):(\d\d)(?::{_NUMBER})?$",
     rf"^p?(?:{_NUMBER} ?d(?:ays?)? ?)?t?(?:{_NUMBER} ?h[a-z]* ?)?"
-    rf"(?:{_NUMBER} ?m(?:in[a-z]*)? ?)?(?:{_NUMBER} ?s[a-z]*)?$",
+    rf"(?:{_NUMBER} ?m(?:in[a-z]*)? ?)?(?:{_NUMBER} ?s(?:e[cgk][a-z]*)?)?$",
 )
 _PARTS = (DAY, HOUR, MINUTE, SECOND)
 _LONGEST = 1e17  # Still fits in an instant
@@ -50,7 +50,7 @@ def read_durations(cells: pl.Series, unit: str | None, stated: str, notes: list[
 
 def _unit_in(name: str) -> str | None:
     """A unit ends the name, or is a plural within it. 'Day shift' and 'Min run' have none."""
-    words = re.findall(r"[a-z']+", name_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+    words = re.findall(r"(?:[^\W\d_]|')+", name_key(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
     telling = [*words[-1:], *(word for word in words if len(word) > 2 and word.endswith("s"))]
     return next(filter(None, map(unit_called, telling)), None)
 

@@ -120,11 +120,11 @@ def track_activity(
         aggregate=aggregate,
     )
     zone = clock.find_zone(timezone) if timezone else None
-    days_off, files = listed_holidays(holidays)
+    notes: list[str] = []
+    days_off, files = listed_holidays(holidays, options.get("day_first"), notes)
     progress("Reading the log", 0, 1)
     table = read_table(source, hints=request.hints, **options)
     progress("Binning", 0, 1)
-    notes: list[str] = []
     records = read_records(table, request, zone, notes)
     del table
     binned = _BINNERS[request.kind](records, request, days + 1, notes)

@@ -15,6 +15,7 @@ from andon.tables.names import counted
 
 _FINEST_OWN_BIN = 5 * MINUTE
 _FEW_REPEATS = 0.25
+_SAMPLE_ROWS = 2000
 
 
 def bin_samples(records: Records, request: Request, more_days: int, notes: list[str]) -> Binned:
@@ -30,14 +31,16 @@ def bin_samples(records: Records, request: Request, more_days: int, notes: list[
             "Each day's last reading is stamped 00:00 with that day's date, so a stamp was taken "
             f"as the end of its {span_text(step)}. Bins are named by their start."
         )
-    weights = _shares_of_repeats(times, series, notes) if step else np.ones(len(times))
-    times = times + (step or 0) // 10  # A reading that comes a moment early is still on time.
+    weights = np.ones(int(is_good.sum()))
+    if step:
+        weights = _shares_of_repeats(times[is_good], series[is_good], notes)
+        times = times + _leeway(times, step, records.zone)
     n_series = len(records.names)
     grid, first_bin, edges = lay_out(
         int(times.min()), int(times.max()), width, records.zone, n_series, more_days
     )
     bins, n_bins = (grid.bin_of(times) - first_bin)[is_good], len(edges) - 1
-    cells, weights = series[is_good] * np.int64(n_bins) + bins, weights[is_good]
+    cells = series[is_good] * np.int64(n_bins) + bins
     totals, counts = (
         np.bincount(cells, each, n_series * n_bins).reshape(n_series, n_bins).astype(np.float64)
         for each in (records.values[order][is_good] * weights, weights)
@@ -76,6 +79,18 @@ def _bin_width(step: int | None, request: Request, column: str) -> int:
     return next(
         width for width in range(-(-step // MINUTE) * MINUTE, DAY + 1, MINUTE) if fits_a_day(width)
     )
+
+
+def _leeway(times: Ints, step: int, zone: str | None) -> int:
+    """What to add, so that a reading which is a moment off still falls in its own bin.
+
+    Readings that are due as a step begins may come early. Those due as it ends, such as a day's
+    total at 23:59, may come late.
+    """
+    leeway = step // 10
+    phases = clock.readings(times[:: len(times) // _SAMPLE_ROWS + 1], zone) % step
+    closes_steps = DAY % step == 0 and (phases >= step - leeway).mean() > 0.9
+    return -leeway if closes_steps else leeway
 
 
 def _with_closing_midnights(records: Records) -> tuple[Ints, bool]:

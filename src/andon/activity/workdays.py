@@ -9,9 +9,12 @@ import polars as pl
 
 from andon._arguments import as_list
 from andon._arrays import Floats
+from andon.activity.privacy import public_notes
 from andon.errors import InputError
 from andon.estimators.forecast.days import filled
+from andon.tables.names import quoted
 from andon.tables.reader import read_table
+from andon.tables.table import Table
 
 WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 Holiday = str | date | Path
@@ -41,7 +44,9 @@ def _public_holidays(country: str, years: range) -> set[date]:
         ) from None
 
 
-def listed_holidays(entries: Holiday | Sequence[Holiday]) -> tuple[set[date], list[Path]]:
+def listed_holidays(
+    entries: Holiday | Sequence[Holiday], day_first: bool | None, notes: list[str]
+) -> tuple[set[date], list[Path]]:
     """Return the days given as dates, ranges or files of dates, and those files."""
     days: set[date] = set()
     files = []
@@ -52,7 +57,7 @@ def listed_holidays(entries: Holiday | Sequence[Holiday]) -> tuple[set[date], li
             days.update(written)
         else:
             files.append(Path(entry).expanduser())
-            days.update(_dates_in_file(files[-1]))
+            days.update(_dates_in_file(files[-1], day_first, notes))
     return days, files
 
 
@@ -70,15 +75,22 @@ def _dates_in(text: str) -> list[date] | None:
     return days
 
 
-def _dates_in_file(path: Path) -> list[date]:
-    columns = read_table(path).frame if path.is_file() else pl.DataFrame()
-    for column in columns:
-        if column.dtype == pl.Datetime:
-            return column.drop_nulls().dt.date().to_list()
-    raise InputError(
-        "--holiday takes a date such as 2024-12-24, a range such as 2024-12-24..2025-01-01, or a "
-        f"file with a column of dates; '{path}' is none of these."
-    )
+def _dates_in_file(path: Path, day_first: bool | None, notes: list[str]) -> list[date]:
+    table = read_table(path, day_first=day_first) if path.is_file() else Table(frame=pl.DataFrame())
+    columns = [column for column in table.frame if column.dtype == pl.Datetime]
+    if not columns:
+        raise InputError(
+            "--holiday takes a date such as 2024-12-24, a range such as 2024-12-24..2025-01-01, "
+            f"or a file with a column of dates; '{path}' is none of these."
+        )
+    file, name = quoted([table.name]), quoted([columns[0].name])
+    notes += [f"{file}: {note}" for note in public_notes(table, [columns[0].name]) if name in note]
+    if len(columns) > 1:
+        notes.append(
+            f"Took the holidays in {file} from {name} alone. Give a range as "
+            "--holiday 2024-12-24..2025-01-01."
+        )
+    return columns[0].drop_nulls().dt.date().to_list()
 
 
 def working_days(week: Floats) -> tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from itertools import groupby
 
@@ -62,7 +62,7 @@ def text(result: Activity) -> str:
     lines = [f"{result.source}: {_scope(result)}"]
     lines += [_series_line(result, series) for series in result.series[:PRINTED_LINES]]
     if rest := result.series[PRINTED_LINES:]:
-        lines.append(f"The report has {len(rest):,} more series.")
+        lines.append(f"summary.json has {len(rest):,} more series.")
     lines.append(f"{_headline(result)}. {_allowance(result)}".rstrip())
     lines += [f"  {_alert_line(result, alert)}" for alert in _largest(result, PRINTED_LINES)]
     if len(result.alerts) > PRINTED_LINES:
@@ -92,9 +92,10 @@ def html(result: Activity) -> str:
 
 
 def _scope(result: Activity) -> str:
+    last = result.end - timedelta(seconds=1)  # A log that ends at midnight has none of that day.
     return (
         f"{counted(result.rows, 'row')}, {len(result.series):,} series, {result.start:%Y-%m-%d} to "
-        f"{result.end:%Y-%m-%d}, in bins of {span_text(result.bin_seconds * SECOND)}"
+        f"{last:%Y-%m-%d}, in bins of {span_text(result.bin_seconds * SECOND)}"
     )
 
 
