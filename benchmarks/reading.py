@@ -77,6 +77,9 @@ def cases(folder: Path, megabytes: int) -> Iterator[tuple[str, Path, Path, float
     yield "clean, with gaps", clean, clean, CLEAN_TARGET
     (sensors(n_rows, 38) * 10_000).cast(pl.Int64).write_csv(clean)
     yield "clean, whole numbers only", clean, clean, CLEAN_TARGET
+    coarse = pl.all().round(1).cast(pl.String).str.strip_suffix(".0")
+    sensors(n_rows, 56).select(coarse).write_csv(clean)
+    yield "clean, one decimal as Excel saves it", clean, clean, CLEAN_TARGET
     sensors(2000, 2000).write_csv(clean)
     yield "2,000 x 2,000", clean, clean, None
     log.head(200).write_csv(clean)

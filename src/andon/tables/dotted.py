@@ -29,7 +29,11 @@ def is_dotted_id(cells: pl.Series) -> bool:
 
 def could_start_codes(lines: str) -> bool:
     """Tell from some cells of a column, one on each line, whether it needs a closer look."""
-    return not re.search(_SIGN_OF_A_READING, lines) and bool(re.search(r"\.[1-9]0*\n", lines))
+    if re.search(_SIGN_OF_A_READING, lines):
+        return False
+    # A steady sensor saved with two decimals shows 100.50 too, but beside 100.51.
+    is_all_tens = "." in lines and not re.search(r"\.[0-9]+[1-9]\n", lines)
+    return is_all_tens or bool(re.search(r"\.[1-9]\n", lines))
 
 
 def looks_like_codes(cells: pl.Series, sample: list[str]) -> bool:
