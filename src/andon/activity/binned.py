@@ -5,12 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from andon._arrays import Floats, Ints
-from andon.activity.clock import Grid
+from andon.activity.grid import Grid
 from andon.activity.result import CategoryHours
-from andon.activity.spans import DAY, span_text
-from andon.errors import InputError
-
-MAX_BINS, MAX_BINS_A_SERIES = 30_000_000, 1_200_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -44,19 +40,3 @@ class Binned:
         values, n_slots = self.values[series], self.n_days * self.grid.bins_per_day
         covered = np.where(np.isnan(values), 0.0, 1.0) if as_logged else self.covered[series]
         return self.grid.to_slots(values, covered, self.first_bin, n_slots).reshape(self.n_days, -1)
-
-
-def lay_out(
-    first: int, last: int, width: int, zone: str | None, n_series: int, more_days: int
-) -> tuple[Grid, int, Ints]:
-    """Return the grid, and the first bin and the edges of those from `first` to `last`."""
-    n_bins = (last - first) // width + 1
-    if n_bins > MAX_BINS_A_SERIES or n_bins * n_series > MAX_BINS:
-        raise InputError(
-            f"{n_series:,} series over {(last - first) // DAY:,} days make {n_bins * n_series:,} "
-            f"bins of {span_text(width)}. The limit is {MAX_BINS:,}, and {MAX_BINS_A_SERIES:,} a "
-            "series. Choose a longer --bin, or export a shorter period."
-        )
-    grid = Grid.covering(first, last, width, zone, more_days)
-    first_bin, last_bin = grid.bin_of(np.array([first, last])).tolist()
-    return grid, first_bin, grid.edges[first_bin : last_bin + 2]

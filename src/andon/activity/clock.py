@@ -1,23 +1,20 @@
-"""The plant's clock: local times to instants, and bins that follow its changes.
+"""The plant's clock: its zone, and local times to instants and back.
 
 An instant is microseconds since 1970 in UTC. Without a zone, the clock's own reading stands in.
 """
 
 import difflib
-from dataclasses import dataclass
-from datetime import date, datetime, timedelta
-from functools import cached_property
+from datetime import datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import polars as pl
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Ints
 from andon.activity.groups import Groups
 from andon.activity.spans import DAY, HOUR
 from andon.errors import InputError
-from andon.estimators.forecast.days import ratio
 from andon.tables.names import quoted
 
 Meaning = Literal["earliest", "latest"]
@@ -137,60 +134,3 @@ def as_times(moments: Ints, zone: str | None) -> pl.Series:
 def readings(moments: Ints, zone: str | None) -> Ints:
     """What the clock on the wall shows at these instants."""
     return as_times(moments, zone).dt.replace_time_zone(None).dt.epoch("us").to_numpy()
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Bins over whole local days. Each has a slot in a matrix of days by times of day.
-
-    When the clock goes back, two bins share a slot; when it goes forward, a slot has no bin.
-    """
-
-    edges: Ints
-    slots: Ints
-    width: int
-    zone: str | None
-    first_day: date
-
-    @classmethod
-    def covering(
-        cls, first: int, last: int, width: int, zone: str | None, more_days: int
-    ) -> "Grid":
-        first_day, last_day = (readings(np.array([first, last]), zone) // DAY).tolist()
-        marks = np.arange(first_day * DAY, (last_day + 1 + more_days) * DAY + 1, width)
-        edges = instants(times := as_times(marks, None), zone)
-        if width <= HOUR:
-            edges = np.append(edges, instants(times, zone, "latest"))
-        edges = pl.Series(edges).sort().unique(maintain_order=True).to_numpy()
-        slots = (readings(edges[:-1], zone) - marks[0]) // width
-        return cls(edges, slots, width, zone, date(1970, 1, 1) + timedelta(first_day))
-
-    @property
-    def bins_per_day(self) -> int:
-        return DAY // self.width
-
-    @cached_property
-    def lengths(self) -> Floats:
-        """In ordinary bins."""
-        return np.diff(self.edges) / self.width
-
-    def bin_of(self, moments: Ints) -> Ints:
-        return np.searchsorted(self.edges, moments, side="right") - 1
-
-    def to_slots(self, values: Floats, covered: Floats, first_bin: int, n_slots: int) -> Floats:
-        """Scale to whole bins, from the shares `covered`. Under half of one is a gap."""
-        slots = self.slots[first_bin : first_bin + len(values)]
-        known: Mask = covered > 0
-        totals, shares = (
-            np.bincount(slots[known], each[known], n_slots) for each in (values, covered)
-        )
-        return ratio(totals, shares * (shares >= 0.5))
-
-    def span_of(self, first_slot: int, stop_slot: int) -> tuple[int, int]:
-        """The instants between which these slots lie."""
-        first, stop = np.searchsorted(self._latest_slots, [first_slot, stop_slot])
-        return int(self.edges[first]), int(self.edges[stop])
-
-    @cached_property
-    def _latest_slots(self) -> Ints:
-        return np.maximum.accumulate(self.slots)

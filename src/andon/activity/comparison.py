@@ -58,10 +58,8 @@ def compare_methods(
 
 def relative_error(days: Floats, forecast: Floats) -> float | None:
     """The error from the third week on, over that of repeating last week."""
-    own, naive = (
-        np.abs(days - forecast)[FEWEST_DAYS:],
-        np.abs(days[FEWEST_DAYS:] - days[WEEK:-WEEK]),
-    )
+    own = np.abs(days - forecast)[FEWEST_DAYS:]
+    naive = np.abs(days[FEWEST_DAYS:] - days[WEEK:-WEEK])
     known = ~np.isnan(own + naive)
     return float(own[known].sum() / naive[known].sum()) if naive[known].any() else None
 

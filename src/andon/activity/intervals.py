@@ -7,8 +7,9 @@ import numpy as np
 
 from andon._arrays import Floats, Ints
 from andon._wording import number
-from andon.activity.binned import Binned, lay_out
+from andon.activity.binned import Binned
 from andon.activity.categories import active_categories, category_hours
+from andon.activity.grid import lay_out
 from andon.activity.groups import by_series_and_time, regular_step
 from andon.activity.occupancy import seconds_per_bin
 from andon.activity.records import Records

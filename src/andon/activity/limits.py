@@ -57,10 +57,10 @@ class LimitLearner:
         ordinary = np.where(aside.ravel(), 0.0, self.misses)
         limits = []
         for width in sorted({max(round(hours * self.n_bins / 24), 1) for hours in _STRETCH_HOURS}):
-            limit, is_plain = self._limit(_sums(ordinary, width), width, self.known & ~aside)
+            limit, is_far = self._limit(_sums(ordinary, width), width, self.known & ~aside)
             limits.append(limit)
-            # A plain incident must not widen the limits of the longer stretches.
-            ordinary[maximum_filter1d(is_plain, width)] = 0
+            # An obvious incident must not widen the limits of the longer stretches.
+            ordinary[maximum_filter1d(is_far, width)] = 0
         return limits
 
     def long_stops(self) -> list[tuple[int, int, float]]:
@@ -83,7 +83,7 @@ class LimitLearner:
         ]
 
     def _limit(self, sums: Floats, width: int, is_ordinary: Mask) -> tuple[Limit, Mask]:
-        """Also return where the ordinary `sums` lie plainly beyond it."""
+        """Also return where the ordinary `sums` lie far beyond it."""
         sizes = np.where(is_ordinary, np.abs(sums).reshape(self.known.shape), np.nan)
         full = self.level * width
         spread = _usual_miss(sizes, _around(self.expected, width), _LEAST_SPREAD * full).ravel()
@@ -100,8 +100,8 @@ class LimitLearner:
         # A moved break is a stop with an equal gain nearby, and that is rarer than either.
         most_moved = np.maximum(paired * spread, full / 2)
         np.minimum(most_lost, most_moved, out=most_lost, where=self._paired(all_sums) > most_moved)
-        is_plain = (sums < -far_less * spread) | (sums > far_more * spread)
-        return Limit(width, most_lost, np.maximum(more * spread, weekly_gain)), is_plain
+        is_far = (sums < -far_less * spread) | (sums > far_more * spread)
+        return Limit(width, most_lost, np.maximum(more * spread, weekly_gain)), is_far
 
     def _peaks(self, scores: Floats, width: int) -> Floats:
         """The highest score in each block, leaving out the times when nothing happens."""

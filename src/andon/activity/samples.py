@@ -4,7 +4,8 @@ import numpy as np
 
 from andon._arrays import Floats, Ints, Mask
 from andon.activity import clock
-from andon.activity.binned import Binned, lay_out
+from andon.activity.binned import Binned
+from andon.activity.grid import lay_out
 from andon.activity.groups import Groups, by_series_and_time, regular_step
 from andon.activity.records import Records
 from andon.activity.request import Request

@@ -14,10 +14,10 @@ from andon.activity.incidents import Incident
 from andon.activity.result import Alert, Curves, MethodErrors, SeriesSummary, SeriesView
 from andon.activity.watch import COVERAGE, Watch, watch
 from andon.activity.workdays import working_days
-from andon.estimators.forecast.days import MEAN, WEEK
+from andon.estimators.forecast.days import WEEK
 from andon.estimators.forecast.forecaster import Forecaster
 from andon.estimators.forecast.history import FEWEST_DAYS
-from andon.estimators.forecast.week import Rhythm, usual_week
+from andon.estimators.forecast.week import Rhythm, average_week
 
 TOO_SHORT = "less than two weeks of history: no forecast and no alerts"
 NOT_JUDGED_YET = "no day after the first two weeks: a forecast, but no alerts yet"
@@ -63,14 +63,17 @@ class Study:
         return TOO_RARE if is_rare else ""
 
     def total(self, series: int) -> float:
-        return self._amount(self.binned.values[series])
+        """The sum of its known bins, or their mean."""
+        values = self.binned.values[series]
+        n_known = max(int((~np.isnan(values)).sum()), 1)
+        return float(np.nansum(values)) / (n_known if self.is_mean else 1)
 
     def run(self, series: int, alerts_per_month: float, rank: int) -> Findings:
         """The `rank` among the busiest decides how much of the series the report shows."""
         obstacle, is_shown = self.obstacle(series), rank < _SHOWN_SERIES
         days, first = self._days(series, as_logged=obstacle == TOO_SHORT)
         first_date = self.binned.grid.first_day + timedelta(first)
-        week = np.roll(usual_week(days, MEAN), first_date.weekday(), axis=0)
+        week = np.roll(average_week(days), first_date.weekday(), axis=0)
         summary = SeriesSummary(
             name=self.names[series],
             total=self.total(series),
@@ -134,10 +137,6 @@ class Study:
         first = int(is_known.argmax()) if is_known.any() else len(days) - 1
         return days[first:], first
 
-    def _amount(self, values: Floats) -> float:
-        n_known = max(int((~np.isnan(values)).sum()), 1)
-        return float(np.nansum(values)) / (n_known if self.is_mean else 1)
-
     def _total_ahead(self, ahead: Floats, bias: float) -> float:
         """Typical bins do not add up to a typical week where work or stops come at random."""
         expected, low, _ = ahead
@@ -147,11 +146,9 @@ class Study:
 
     def _utilisation(self, series: int) -> float | None:
         known = self.binned.known_seconds
-        return (
-            self.total(series) / float(known[series])
-            if known is not None and known[series]
-            else None
-        )
+        if known is None or not known[series]:
+            return None
+        return self.total(series) / float(known[series])
 
     def _forecast(self, history: Floats, first: int) -> tuple[Floats, Rhythm]:
         n_bins, stop = history.shape[1], self.binned.stop_slot

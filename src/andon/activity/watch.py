@@ -16,7 +16,7 @@ _MOST_PASSES = 4
 _BIAS_DAYS = 4 * WEEK
 _ALIKE = 0.6  # Of the miss: what a stretch may differ by from an earlier week, and still repeat it
 _LASTING_DAYS, _SETTLING_WEEKS = 3, 5
-_PLAIN = 1.2  # An alert this far past its limit is no ordinary day to learn limits from.
+_FAR_BEYOND = 1.2  # An alert this far past its limit is no ordinary day to learn limits from.
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,15 +53,16 @@ def watch(
     plain = expected
     if alerts_per_month is None:
         return Watch(plain, expected, low, high, days, [])
-    aside = plainly = np.zeros(days.shape, dtype=np.bool_)
+    aside = far_beyond = np.zeros(days.shape, dtype=np.bool_)
     # Setting one day of a long incident aside shows that the next belongs to it too.
     for passes_left in reversed(range(_MOST_PASSES)):
         learner = LimitLearner(days, expected, alerts_per_month)
-        limits, stops = learner.limits(plainly), learner.long_stops()
+        limits, stops = learner.limits(far_beyond), learner.long_stops()
         incidents = IncidentFinder(days, expected).find(limits, stops, FEWEST_DAYS * days.shape[1])
         incidents = _without_echoes(incidents, days, expected)
         earlier, aside = aside, to_set_aside(incidents, days - expected)
-        plainly = to_set_aside([each for each in incidents if each.score > _PLAIN], days - expected)
+        worst = [each for each in incidents if each.score > _FAR_BEYOND]
+        far_beyond = to_set_aside(worst, days - expected)
         if not passes_left or (aside != earlier).sum() <= 0.05 * aside.sum():
             break
         expected, low, high = forecasts(np.where(aside, np.nan, days))

@@ -29,9 +29,9 @@ def by_week(days: Floats) -> Floats:
     return padded.reshape(-1, WEEK, days.shape[1])
 
 
-def usual_week(days: Floats, trim: float = MEDIAN) -> Floats:
-    """Return (7, bins): the typical value of each weekday's bins."""
-    return trimmed_mean(by_week(days), trim)
+def average_week(days: Floats) -> Floats:
+    """Return (7, bins): the mean of each weekday's bins."""
+    return trimmed_mean(by_week(days), MEAN)
 
 
 def find_rhythm(days: Floats) -> Rhythm:

@@ -9,8 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from andon._arrays import Floats, Mask
 from andon._work import one_thread
 from andon.errors import InputError
-from andon.estimators.forecast.days import MEAN, WEEK, filled
-from andon.estimators.forecast.week import usual_week
+from andon.estimators.forecast.days import WEEK, filled
+from andon.estimators.forecast.week import average_week
 from andon.estimators.maps.nearest import Search
 
 _IDLE_SHARE = 0.02  # Of the series' range
@@ -53,7 +53,7 @@ class WindowModel(ABC):
         recent = np.where(np.arange(len(days))[:, None] >= first, days, np.nan)
         self._low = float(np.nanmin(recent))
         self._span = float(np.nanmax(recent)) - self._low or 1.0
-        usual = (usual_week(recent, MEAN).ravel() - self._low) / self._span
+        usual = (average_week(recent).ravel() - self._low) / self._span
         self._usual = filled(usual, float(np.nanmean(usual)))
         self._kept = np.ones(len(usual), dtype=np.bool_)
         if settings.idle_hours:
