@@ -142,7 +142,8 @@ def test_the_pages_fit_a_narrow_window(visit, site, files):
         "an_export_with_a_very_long_name_2024.csv", (files / "shots.csv").read_bytes()
     )
     page = visit(site, viewport={"width": 360, "height": 700})
-    for path in (table, f"{table}/analyze", site.finish(table, "check"), "/"):
+    run = site.finish(table, "analyze", target=TARGET, model="tree")
+    for path in (table, f"{table}/analyze", run, f"{run}/report", "/"):
         page.goto(site.address + path)
         assert page.evaluate("document.documentElement.scrollWidth") == 360, path
 
