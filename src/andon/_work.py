@@ -7,14 +7,18 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import lru_cache
+from contextvars import ContextVar
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from andon._arrays import blocks
 from andon._cluster import submitter
 
 _AHEAD, _AHEAD_ON_A_CLUSTER = 4, 16
+_CELLS_FOR_A_THREAD = 1 << 19
+_is_worker = ContextVar("is_worker", default=False)
 Result = TypeVar("Result")
 Progress = Callable[[str, int, int], None]
 """Is told the current step, how many of its pieces are done, and how many it has."""
@@ -60,7 +64,7 @@ def _thread_pools(n_modules: int) -> Any:
 
 def run_all(
     tasks: Sequence[Callable[[], Result]],
-    step: str,
+    step: str = "",
     progress: Progress = silent,
     most_threads: int | None = None,
     *,
@@ -68,6 +72,12 @@ def run_all(
 ) -> list[Result]:
     """Return the tasks' results in order. For a `cluster`, they must pickle and change nothing."""
     return list(run_each(tasks, step, progress, most_threads, cluster=cluster))
+
+
+def run_blocks(work: Callable[[slice], Result], n_rows: int, n_columns: int) -> list[Result]:
+    """Call `work` with each block of a table's rows, on threads if there are several."""
+    parts = blocks(n_rows, n_columns, _CELLS_FOR_A_THREAD)
+    return run_all([partial(work, part) for part in parts]) if parts[1:] else [*map(work, parts)]
 
 
 def run_each(
@@ -81,7 +91,14 @@ def run_each(
 ) -> Iterator[Result]:
     """Yield the results in order. `in_step` keeps only a few of them waiting, to bound memory."""
     progress(step, 0, len(tasks))
-    n_threads = min(os.cpu_count() or 1, most_threads or len(tasks) or 1)
+    n_threads = min(os.cpu_count() or 1, most_threads or len(tasks), len(tasks))
+    if not cluster and (n_threads < 2 or _is_worker.get()):  # A worker's cores are all taken.
+        with one_thread():
+            for done, task in enumerate(tasks, 1):
+                result = task()
+                progress(step, done, len(tasks))
+                yield result
+        return
     ahead = (_AHEAD_ON_A_CLUSTER if cluster else min(n_threads, _AHEAD)) if in_step else len(tasks)
     with submitter(cluster, tasks) if cluster else _threads(tasks, n_threads) as submit:
         waiting = deque(map(submit, range(min(ahead, len(tasks)))))
@@ -95,7 +112,7 @@ def run_each(
 
 @contextmanager
 def _threads(tasks: Sequence[Callable[[], Any]], n_threads: int) -> Iterator[Callable[[int], Any]]:
-    pool = ThreadPoolExecutor(n_threads)
+    pool = ThreadPoolExecutor(n_threads, initializer=partial(_is_worker.set, True))
     try:
         with one_thread():  # The cores are in use already.
             yield lambda number: pool.submit(tasks[number])

@@ -62,3 +62,11 @@ def test_learning_in_parts_equals_learning_at_once(class_weight):
         in_parts.partial_fit(X[:1], [7])
     with pytest.raises(InputError, match="needs a fair sample"):
         NaiveBayesClassifier().partial_fit(X[:1], [0], [0, 1])
+
+
+@pytest.mark.parametrize("n_classes", [4, 5, 9])
+def test_many_classes_agree_with_scikit_learn(n_classes):
+    rng = np.random.default_rng(0)
+    X, y = rng.integers(0, 4, (200, 3)), np.arange(200) % n_classes
+    ours = NaiveBayesClassifier(alpha=1, categorical_features=[0, 1, 2]).fit(X, y)
+    assert_allclose(ours.predict_proba(X), CategoricalNB().fit(X, y).predict_proba(X))

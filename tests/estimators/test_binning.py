@@ -67,3 +67,10 @@ def test_every_adaptive_bin_holds_its_share(X, n_bins):
     codes = Binner(binning="adaptive", n_bins=n_bins).fit_transform(X)[:, 0]
     known = codes[~np.isnan(codes)].astype(int)
     assert (np.bincount(known) >= len(known) / n_bins - 1e-9).all()
+
+
+def test_each_of_many_columns_is_binned_as_if_alone():
+    X = np.random.default_rng(0).normal(size=(300, 130)) * np.arange(1, 131)
+    together = Binner(n_bins=20).fit_transform(X)
+    for column in (0, 63, 64, 129):
+        assert_array_equal(together[:, [column]], Binner(n_bins=20).fit_transform(X[:, [column]]))

@@ -39,3 +39,14 @@ def test_a_few_telling_columns_are_found_among_hundreds():
     *_, network, fuzzy = committee.predictor_.members
     assert len(network.inputs.column) == 20
     assert set(np.argsort(-fuzzy.reliance())[:2]) == {7, 150}
+
+
+def test_in_a_wide_table_the_network_flags_only_gaps_that_may_tell():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(600, 200)), np.arange(600) % 2
+    X[rng.random(X.shape) < 0.05] = np.nan
+    X[(y == 1) & (rng.random(600) < 0.8), 123] = np.nan
+    committee = CommitteeClassifier(learn_weights=False, random_state=0).fit(X[:400], y[:400])
+    network = committee.predictor_.members[2]
+    assert len(network.inputs.column) == 40
+    assert (network.predict(X[400:]).argmax(axis=1) == y[400:]).mean() > 0.75

@@ -104,3 +104,23 @@ def test_importance_goes_to_the_telling_column(classifier):
 def test_a_bad_parameter_is_named(estimator, message):
     with pytest.raises(andon.InputError, match=message):
         estimator.fit(*rare_defects(0, 200))
+
+
+@each_classifier
+def test_a_row_gets_the_same_answer_alone_and_among_many(classifier):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 70))
+    y = X[:, [0, 1, 2, 66, 69]].argmax(axis=1)
+    X[rng.random(X.shape) < 0.05] = np.nan
+    fitted = clone(classifier).fit(X[:300], y[:300])
+    rows = [0, 7488, 7489, 19_999]
+    alone = [fitted.predict_proba(X[[row]].tolist())[0] for row in rows]
+    assert_allclose(fitted.predict_proba(X)[rows], alone, atol=1e-12)
+
+
+@each_classifier
+def test_infinity_is_refused_however_far_down(classifier):
+    fitted, rows = clone(classifier).fit(*rare_defects(0, 200)), np.zeros((400_000, 3))
+    rows[-1, 1] = np.inf
+    with pytest.raises(ValueError, match="infinity"):
+        fitted.predict(rows)

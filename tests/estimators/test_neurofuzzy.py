@@ -132,8 +132,9 @@ def test_prototypes_by_hand():
 def test_informativeness_by_hand():
     bits = np.array([[1, 1], [1, 0], [0, 1], [0, 0], [0, 1], [0, 0]], dtype=bool)
     data = training_set(bits, [0, 0, 1, 1, 2, 2])
-    assert_allclose(informativeness(bits, data, "paper"), [2, 1])
-    assert_allclose(informativeness(bits, data, "separation"), [8 / 3, 0])
+    counts = bits.T @ np.eye(3)[data.labels]
+    assert_allclose(informativeness(counts, data, "paper"), [2, 1])
+    assert_allclose(informativeness(counts, data, "separation"), [8 / 3, 0])
 
 
 def test_kinship_puts_alike_columns_together():

@@ -24,6 +24,7 @@ CANDIDATES: dict[str, Callable[[int], Classifier]] = {
     "heuristic": lambda seed: HeuristicClassifier(),
     "neurofuzzy": lambda seed: NeuroFuzzyClassifier(random_state=seed),
 }
+COMMITTEE_MEMBERS = ("tree", "bayes", "network")  # Its first, in its order
 MOST_FOLD_ROWS = 200_000
 
 

@@ -22,6 +22,7 @@ _N_GROUPS = N_FOLDS * _GROUPS_PER_FOLD
 _BURST = 600  # Seconds
 _MOST_BUNDLES = 1000
 _MOST_SHIFT = 500
+_AMPLE_ROWS = 2000  # Of a class: its share of hits is then known to about 0.01.
 
 
 class Fold(NamedTuple):
@@ -100,9 +101,13 @@ def _ties(study: Study) -> tuple[Ints, list[str]]:
 
 
 def shuffled_folds(y: Ints, seed: int) -> tuple[Fold, ...]:
-    """The usual stratified split, which ignores order, time and copies."""
+    """The usual stratified split, which ignores order, time and copies.
+
+    A large table gets only as many of the folds as it takes to test ample rows of every class.
+    """
     order = np.lexsort((np.random.default_rng(seed).random(len(y)), y))
-    return _folds_of(np.argsort(order) % N_FOLDS)
+    n_needed = -(-_AMPLE_ROWS * N_FOLDS // np.bincount(y)[y].min())
+    return _folds_of(np.argsort(order) % N_FOLDS)[:n_needed]
 
 
 def _folds_of(fold_of_row: Ints) -> tuple[Fold, ...]:

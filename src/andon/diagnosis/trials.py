@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from time import perf_counter
 from typing import Any
 
@@ -13,13 +12,14 @@ from sklearn.base import clone
 from andon._arrays import Floats, Ints, Mask
 from andon._work import Progress, run_all
 from andon.diagnosis.advice.advise import Advice, advise
-from andon.diagnosis.candidates import training_set
+from andon.diagnosis.candidates import COMMITTEE_MEMBERS, training_set
 from andon.diagnosis.folds import Fold, Split, shuffled_folds
 from andon.diagnosis.grading import Grader
 from andon.diagnosis.guests import Guest
 from andon.diagnosis.importance import Losses, scramble
 from andon.diagnosis.study import Study
-from andon.estimators.base import Classifier
+from andon.estimators.base import Classifier, TrainingSet
+from andon.estimators.committee.blend import Blend
 from andon.estimators.predictor import Predictor
 
 BASELINE = "always the commonest class"
@@ -67,52 +67,64 @@ class Experiment:
     def carry_out(
         self, split: Split, settings: Mask | None, progress: Progress, cluster: str | None
     ) -> Outcome:
-        names = list(dict.fromkeys([self.chosen, *_READABLE]))
-        shuffled = shuffled_folds(self.study.y, self.seed)
-        stages: list[list[Callable[[], Any]]] = [
-            [partial(self.learn, name) for name in names],
-            [partial(self.run, fold) for fold in split.folds],
-            [partial(advise, self.study, split, settings, self.seed)],
-            [partial(self.decide, fold) for fold in shuffled],
-        ]
         most_threads = 2 if self.study.X.nbytes > _LARGE_TABLE_BYTES else None
-        tasks = list(chain(*stages))
-        done = iter(run_all(tasks, "Training and testing", progress, most_threads, cluster=cluster))
-        fitted, folds, (advice,), answers = ([next(done) for _ in stage] for stage in stages)
-        y = self.study.y[np.concatenate([fold.test for fold in shuffled])]
-        return Outcome(
-            dict(zip(names, fitted, strict=True)), folds, advice, y, np.concatenate(answers)
-        )
+        run = partial(run_all, progress=progress, most_threads=most_threads, cluster=cluster)
+        names = list(dict.fromkeys([self.chosen, *_READABLE]))
+        tasks: list[Callable[[], Any]] = [
+            partial(advise, self.study, split, settings, self.seed),
+            *(partial(self.test, fold) for fold in split.folds),
+            *(partial(self.learn, self.classifiers[name]) for name in names),
+        ]
+        advice, *done = run(tasks, "Training and testing")
+        folds, fitted = done[: -len(names)], dict(zip(names, done[-len(names) :], strict=True))
 
-    def run(self, fold: Fold) -> FoldResult:
+        rival = clone(self.classifiers[self.chosen])
+        if isinstance(blend := fitted[self.chosen], Blend):  # Weighing takes most of its time.
+            rival.set_params(weights=blend.weights, learn_weights=False)
+        shuffled = shuffled_folds(self.study.y, self.seed)
+        tasks = [partial(self.decide, rival, fold) for fold in shuffled]
+        answers = np.concatenate(run(tasks, "Comparing with a shuffled test"))
+        y = self.study.y[np.concatenate([fold.test for fold in shuffled])]
+        return Outcome(fitted, folds, advice, y, answers)
+
+    def test(self, fold: Fold) -> FoldResult:
         data, X = training_set(self.study, fold.train, self.balance), self.study.X[fold.test]
         trials = {}
-        learners: dict[str, Any] = {
-            name: clone(classifier) for name, classifier in self.classifiers.items()
-        }
-        learners |= {guest.name: guest for guest in self.guests}
-        for name, learner in learners.items():
+        for name, (predictor, seconds) in self._learn_all(data).items():
             start = perf_counter()
-            predictor = learner.learn(data)
-            trained = perf_counter()
             weighted = predictor.predict(X)
-            trials[name] = Trial(weighted.argmax(axis=1), trained - start, perf_counter() - trained)
+            trials[name] = Trial(weighted.argmax(axis=1), seconds, perf_counter() - start)
             if name == self.chosen:
                 details = weighted, scramble(predictor, self.study, fold, self.seed)
         trials[BASELINE] = Trial(np.full(len(X), data.class_counts.argmax()))
         return FoldResult(trials, *details)
 
-    def learn(self, name: str, rows: Ints | None = None) -> Predictor:
+    def _learn_all(self, data: TrainingSet) -> dict[str, tuple[Predictor, float]]:
+        """Return each predictor with its seconds. The committee takes over its members."""
+        learners: dict[str, Any] = {name: clone(own) for name, own in self.classifiers.items()}
+        learners |= {guest.name: guest for guest in self.guests}
+        committee = learners.pop("committee")
+        learnt = {name: _timed(learner.learn, data) for name, learner in learners.items()}
+        members, times = zip(*(learnt[name] for name in COMMITTEE_MEMBERS), strict=True)
+        blend, seconds = _timed(committee.learn, data, members)
+        return {"committee": (blend, seconds + sum(times)), **learnt}
+
+    def learn(self, classifier: Classifier, rows: Ints | None = None) -> Predictor:
         """Train one classifier on some rows, or on all."""
         data = training_set(self.study, rows, self.balance)
-        predictor: Predictor = clone(self.classifiers[name]).learn(data)
+        predictor: Predictor = clone(classifier).learn(data)
         return predictor
 
-    def decide(self, fold: Fold) -> Ints:
-        """The chosen classifier's answers alone."""
-        weighted = self.learn(self.chosen, fold.train).predict(self.study.X[fold.test])
+    def decide(self, classifier: Classifier, fold: Fold) -> Ints:
+        """One classifier's answers alone."""
+        weighted = self.learn(classifier, fold.train).predict(self.study.X[fold.test])
         decided: Ints = weighted.argmax(axis=1)
         return decided
+
+
+def _timed(learn: Callable[..., Predictor], *arguments: object) -> tuple[Predictor, float]:
+    start = perf_counter()
+    return learn(*arguments), perf_counter() - start
 
 
 def pooled(results: Sequence[FoldResult], name: str) -> Trial:

@@ -14,6 +14,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from andon._arrays import Array, Floats, Ints, Mask
+from andon._work import run_blocks
 from andon.errors import InputError
 from andon.estimators.predictor import Predictor, as_shares
 
@@ -39,9 +40,23 @@ class GapTolerantEstimator(BaseEstimator):
         return tags
 
     def _new_rows(self, X: ArrayLike) -> Floats:
+        if isinstance(X, np.ndarray) and self._takes_as_is(X):
+            return X
         check_is_fitted(self)
         rows: Floats = validate_data(self, X, reset=False, **KERNEL_INPUT)
         return rows
+
+    def _takes_as_is(self, X: Array) -> bool:
+        """scikit-learn's own check takes longer than the prediction of a few rows."""
+        return (
+            type(X) is np.ndarray
+            and X.dtype == np.float64
+            and X.flags.carray
+            and X.shape[1:] == (getattr(self, "n_features_in_", None),)
+            and len(X) > 0
+            and not hasattr(self, "feature_names_in_")
+            and not any(run_blocks(lambda part: np.isinf(X[part]).any(), *X.shape))
+        )
 
     def _check_choice(self, name: str, choices: Sequence[object]) -> None:
         if getattr(self, name) not in choices:
@@ -151,7 +166,13 @@ class Classifier(ClassifierMixin, GapTolerantEstimator, ABC):
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return (rows, classes), as if the classes were as common as their weights make them."""
         rows = self._new_rows(X)
-        return self.predictor_.predict(rows)
+        probabilities = np.empty((len(rows), len(self.classes_)))
+
+        def predict(part: slice) -> None:
+            probabilities[part] = self.predictor_.predict(rows[part])
+
+        run_blocks(predict, *rows.shape)
+        return probabilities
 
     def predict(self, X: ArrayLike) -> Array:
         """Return each row's most probable class."""

@@ -5,8 +5,9 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from andon._arrays import Codes, Floats, Ints, Mask
+from andon._arrays import Codes, Floats, Ints, Mask, blocks
 from andon._kernel import kernel
+from andon._work import run_blocks
 from andon.estimators.predictor import require, require_array
 
 Binning = Literal["quantile", "width", "adaptive"]
@@ -14,6 +15,7 @@ BINNINGS = get_args(Binning)
 MAX_BINS = 255
 GAP = 255  # The code of a missing value or an unknown category.
 _SAMPLE_ROWS_PER_BIN, _FEWEST_SAMPLE_ROWS = 128, 10_000
+_COLUMNS_TOGETHER = 64  # Their edges stay in the processor's cache.
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +38,10 @@ class Bins:
     def codes(self, X: Floats) -> Codes:
         """Return the bin of every cell, shaped (columns, rows)."""
         codes = np.empty(X.shape[::-1], dtype=np.uint8)
-        _find_codes(X, self.points, self.categorical, codes)
+        points, categorical = self.points, self.categorical
+        run_blocks(
+            lambda rows: _find_codes(X[rows], points, categorical, codes, rows.start), *X.shape
+        )
         return codes
 
     def check(self, n_columns: int) -> None:
@@ -61,11 +66,12 @@ def find_bins(X: Floats, weights: Floats, categorical: Mask, method: Binning, n_
         most = max(_SAMPLE_ROWS_PER_BIN * (n_bins + 1), _FEWEST_SAMPLE_ROWS)
         if len(X) > most:
             rows = np.sort(np.random.default_rng(0).choice(len(X), most, replace=False))
-        edges = _edges_by_weight(X[rows], weights[rows], method, n_bins)
+        edges = points[:, : n_bins - 1]
+        for part in blocks(X.shape[1], min(len(X), most), least=8):
+            edges[part] = _edges_by_weight(X[rows, part], weights[rows], method, n_bins)
         if len(X) > most and (flat := edges[:, 0] == np.inf).any():
             # The sample may have missed a column's few readings.
             edges[flat] = _edges_by_weight(X[:, flat], weights, method, n_bins)
-        points[:, : n_bins - 1] = edges
     for column in np.flatnonzero(categorical):
         values = commonest_values(X[:, column], weights, MAX_BINS)
         points[column] = np.pad(values, (0, GAP + 1 - len(values)), constant_values=np.inf)
@@ -176,28 +182,28 @@ def _cut_outward(
 
 
 @kernel
-def _find_codes(X: Floats, points: Floats, categorical: Mask, codes: Codes) -> None:
-    # A block of rows takes each step of the binary search together, with no branch to mispredict.
-    block = 128
-    values = np.empty(block)
-    found = np.empty(block, dtype=np.uint32)
-    for start in range(0, len(X), block):
-        size = min(block, len(X) - start)
-        rows = X[start : start + size]
-        for column in range(X.shape[1]):
-            edges = points[column]
-            for i in range(size):
-                values[i] = rows[i, column]
-                found[i] = 0
-            step = len(edges) // 2
-            while step:
-                for i in range(size):
-                    found[i] += step * (edges[np.uint32(found[i] + step - 1)] < values[i])
-                step //= 2
-            out = codes[column, start : start + size]
-            if categorical[column]:
-                for i in range(size):
-                    out[i] = found[i] if edges[found[i]] == values[i] else GAP
-            else:
-                for i in range(size):
-                    out[i] = found[i] if values[i] == values[i] else GAP
+def _find_codes(X: Floats, points: Floats, categorical: Mask, codes: Codes, first: int) -> None:
+    """Write the codes of `X`, whose rows start at `first` in `codes`."""
+    one, width = np.uint64(1), np.uint64(points.shape[1])
+    n_steps = np.uint64(0)
+    while one << n_steps < width:
+        n_steps += one
+    found = np.empty(_COLUMNS_TOGETHER, dtype=np.uint64)
+    for left in range(0, X.shape[1], len(found)):
+        right = left + len(found)
+        edges, is_category = points[left:right].reshape(-1), categorical[left:right]
+        out = codes[left:right]
+        for row in range(len(X)):
+            values = X[row, left:right]
+            for j in range(len(values)):
+                found[j] = np.uint64(j) * width
+            shift = n_steps
+            while shift:  # The columns take each step of the binary search together.
+                shift -= one
+                ahead = edges[(one << shift) - one :]
+                for j in range(len(values)):
+                    # For Intel processors, a product here would compile to a branch.
+                    found[j] += np.uint64(ahead[found[j]] < values[j]) << shift
+            for j in range(len(values)):
+                known = values[j] == (edges[found[j]] if is_category[j] else values[j])
+                out[j, np.uint64(first + row)] = found[j] & (width - one) if known else GAP

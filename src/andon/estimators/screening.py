@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import chdtrc, xlogy
 
-from andon._arrays import Mask
+from andon._arrays import Floats, Mask
 from andon.estimators.base import TrainingSet
 from andon.estimators.bayes.counts import count_rows
 from andon.estimators.bins import find_bins
@@ -15,12 +15,19 @@ _DENSE = 0.25
 _BINS, _MOST_ROWS = 5, 20_000
 
 
-def telling_columns(data: TrainingSet) -> Mask:
-    """Keep those that pass a G-test on bins (Benjamini-Hochberg), and at least the best 20."""
+def telling_columns(data: TrainingSet) -> tuple[Mask, Mask]:
+    """Return the columns whose values tell, and those in which it tells that there is a gap."""
     data = data.thinned(_MOST_ROWS)
     ones = np.ones(len(data.X))
     bins = find_bins(data.X, ones, data.categorical, "quantile", _BINS)
     counts = count_rows(bins, data.X, data.labels, ones, data.n_classes)
+    known = counts.sum(axis=1)
+    gaps = np.bincount(data.labels, minlength=data.n_classes) - known
+    return _passing(counts), _passing(np.stack([known, gaps], axis=1))
+
+
+def _passing(counts: Floats) -> Mask:
+    """A G-test on (columns, bins, classes), by Benjamini-Hochberg. The best 20 always pass."""
     by_bin, by_class = counts.sum(axis=2), counts.sum(axis=1)
     total = by_bin.sum(axis=1)
     gain = xlogy(counts, counts).sum(axis=(1, 2)) + xlogy(total, total)

@@ -41,9 +41,8 @@ def find_rules(finding: Finding, label: int, n_plain: int | None = None) -> list
         )
         box = search.best_box()
         if not search.allowed.all():
-            law = replace(
-                search, allowed=np.ones(n_columns, dtype=np.bool_), most_columns=2
-            ).best_box()
+            everywhere = np.ones(n_columns, dtype=np.bool_)
+            law = replace(search, allowed=everywhere, most_columns=2).best_box()
             inside = weights * as_rule(law).holds(finding.X)
             is_law = inside @ wanted >= _LAW_RATE * inside.sum()
             box = law if is_law and search.score(law) > _LAW_GAIN * search.score(box) else box
@@ -64,29 +63,24 @@ def confirmed(
     level = _FLUKE / max(sum(map(len, candidates.values())), 1)
     for label, rules in candidates.items():
         defective, covered = counting.y == label, np.zeros(len(counting.y), dtype=np.bool_)
+        base_rate = float(defective.mean())
         for rule in rules:
             inside = rule.holds(counting.X)
-            rate, added = counting.rate(inside, defective), inside & ~covered
-            clear = (
-                rate.interval[0] > defective.mean()
-                and counting.by_chance(inside, defective) < level
-            )
-            adds = (added & defective).sum() >= _FEWEST_DEFECTS and defective[
-                added
-            ].mean() > defective.mean()
+            rate, added = counting.rate(inside, defective), defective[inside & ~covered]
+            clear = rate.interval[0] > base_rate and counting.by_chance(inside, defective) < level
+            adds = added.sum() >= _FEWEST_DEFECTS and added.mean() > base_rate
             if not (clear and adds):
                 continue
             covered |= inside
             occasions = len(np.unique(counting.occasions[inside & defective]))
+            few_parts = "rests on few parts" * (rate.defects < _FEW_DEFECTS)
             found = DefectRule(
                 defect=classes[label],
                 conditions=limits_of(rule, inputs),
                 held_out=rate,
-                base_rate=float(defective.mean()),
+                base_rate=base_rate,
                 share_of_defects=rate.defects / int(defective.sum()),
                 occasions=occasions,
-                caution="may be one incident"
-                if occasions < 2
-                else "rests on few parts" * (rate.defects < _FEW_DEFECTS),
+                caution="may be one incident" if occasions < 2 else few_parts,
             )
             yield found, SavedRule(label, rule)

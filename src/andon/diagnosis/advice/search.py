@@ -1,12 +1,13 @@
 """Find the box of limits in which one kind of part is most clearly concentrated."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 from scipy.special import xlogy
 
-from andon._arrays import Array, Codes, Floats, Ints, Mask
+from andon._arrays import Codes, Floats, Ints, Mask
 from andon.estimators.bayes.counts import count_codes
 from andon.estimators.bins import Bins
 from andon.model.rules import Condition, Rule
@@ -15,7 +16,7 @@ Box = tuple[Condition, ...]  # One-sided limits, so a column may appear twice
 _ROUND_STEPS = (1.0, 0.5)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Search:
     """A box scores the log-likelihood that two rates, inside and outside, gain over one rate."""
 
@@ -54,38 +55,51 @@ class Search:
         return self._rounded(self._trimmed(best[1]))
 
     def score(self, box: Box) -> float:
-        return float(self._scores(self._totals(Rule(box).holds(self.X))))
+        return float(self._scores(self._sides @ self._inside(box)))
 
     def _is_worth(self, score: float, before: float, lenient: bool = False) -> bool:
         # A first limit may show little until a second joins it.
         return score - before > (0 if lenient else max(self.least_gain, self.least_share * before))
 
-    def _totals(self, rows: Mask | Ints | slice) -> Array:
-        return np.bincount(self.wanted[rows], self.weights[rows], 2)
+    @cached_property
+    def _sides(self) -> Floats:
+        """(2, rows): the weights of the other rows, and of the wanted ones."""
+        return np.array([1 - self.wanted, self.wanted]) * self.weights
+
+    @cached_property
+    def _totals(self) -> Floats:
+        return np.asarray(self._sides.sum(axis=1))
+
+    @cached_property
+    def _met(self) -> Callable[[Condition], Mask]:
+        """The same few limits are asked for again and again."""
+        X = self.X
+        return lru_cache(maxsize=64)(lambda limit: limit.holds(X))
+
+    def _inside(self, box: Box) -> Mask:
+        return reduce(np.logical_and, map(self._met, box), np.ones(len(self.X), dtype=np.bool_))
 
     def _scores(self, inside: Floats) -> Floats:
         """Score counts shaped (..., 2). A box poorer in wanted rows than the rest scores 0."""
-        totals = self._totals(slice(None))
-        inside = inside.clip(min=0)
-        gain = (
-            _likelihood(inside) + _likelihood((totals - inside).clip(min=0)) - _likelihood(totals)
-        )
+        totals, inside = self._totals, inside.clip(min=0)
+        outside = (totals - inside).clip(min=0)
+        gain = _likelihood(inside) + _likelihood(outside) - _likelihood(totals)
         return np.where(inside[..., 1] * totals[0] > inside[..., 0] * totals[1], gain, 0.0)
 
     def _additions(
         self, box: Box, most: int, column: int | None = None
     ) -> Iterator[tuple[float, Condition]]:
         """The best further limits, each on another column or side, with the scores they give."""
-        rows = np.flatnonzero(Rule(box).holds(self.X))
-        columns = np.flatnonzero(self.allowed) if column is None else np.array([column])
-        if (
-            len(used := sorted({limit.column for limit in box})) >= self.most_columns
-            and column is None
-        ):
+        rows, used = np.flatnonzero(self._inside(box)), sorted({limit.column for limit in box})
+        if column is not None:
+            columns = np.array([column])
+        elif len(used) >= self.most_columns:
             columns = np.array(used)
-        codes = self.codes[columns].take(rows, axis=1)
+        else:
+            columns = np.flatnonzero(self.allowed)
+        codes, wanted, weights = self.codes[columns], self.wanted[rows], self.weights[rows]
         counts = count_codes(
-            codes, self.bins.points.shape[1], self.wanted[rows], self.weights[rows], 2
+            codes.take(rows, axis=1), self.bins.points.shape[1], wanted, weights, 2
         )
         categorical = self.bins.categorical[columns]
         # Categories are cut like numbers, once sorted by their share of wanted rows.
@@ -94,7 +108,7 @@ class Search:
             categorical[:, None], np.argsort(-share, kind="stable"), np.arange(share.shape[1])
         )
         below = np.take_along_axis(counts, order[..., None], axis=1).cumsum(axis=1)
-        gaps = (self._totals(rows) - below[:, -1:]) * self.gaps_inside
+        gaps = (np.bincount(wanted, weights, 2) - below[:, -1:]) * self.gaps_inside
         scores = self._scores(np.stack([below + gaps, below[:, -1:] - below + gaps], axis=1))
         scores *= (np.isfinite(self.bins.points[columns]) | categorical[:, None])[:, None]
         scores[categorical, 1] = 0
@@ -139,17 +153,17 @@ class Search:
                 limits[place] = (
                     replace(limit, above=value) if side == "above" else replace(limit, up_to=value)
                 )
-                if self.score(tuple(limits)) >= score - max(
-                    2.0, score * (0.06 if is_fine else self.least_share)
-                ):
-                    score = min(score, self.score(tuple(limits)))
+                rounded = self.score(tuple(limits))
+                if score - rounded <= max(2.0, score * (0.06 if is_fine else self.least_share)):
+                    score = min(score, rounded)
                     break
         return tuple(limits)
 
 
 def _likelihood(counts: Floats) -> Floats:
-    total = counts.sum(axis=-1)
-    return np.asarray(xlogy(counts, counts).sum(axis=-1) - xlogy(total, total))
+    others, wanted = counts[..., 0], counts[..., 1]
+    total = others + wanted
+    return np.asarray(xlogy(others, others) + xlogy(wanted, wanted) - xlogy(total, total))
 
 
 def _roundings(value: float, edges: Floats) -> Iterator[tuple[float, bool]]:

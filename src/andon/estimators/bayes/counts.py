@@ -1,12 +1,13 @@
 """A fitted naive Bayes model: counts of rows per column, bin and class."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
-from andon._arrays import Codes, Floats, Ints
+from andon._arrays import Codes, Floats, Ints, blocks
 from andon._kernel import kernel
+from andon._work import run_blocks
 from andon.estimators.bins import GAP, Bins
 from andon.estimators.predictor import as_shares, require, require_array, softmax
 
@@ -34,11 +35,19 @@ class BinCounts:
             log_shares[columns, :n_bins] = np.log(counts / counts.sum(axis=1, keepdims=True))
         return log_shares
 
+    @cached_property
+    def _evidence(self) -> Floats:
+        """`log_shares` by fours of classes: (fours, columns, bins + 1, 4). A gap's bin adds 0."""
+        n_columns, n_bins, n_classes = self.counts.shape
+        padded = np.pad(self.log_shares, [(0, 0), (0, 1), (0, -n_classes % 4)])
+        return padded.reshape(n_columns, n_bins + 1, -1, 4).transpose(2, 0, 1, 3).copy()
+
     def predict(self, X: Floats) -> Floats:
+        scores = np.empty((4 * len(self._evidence), len(X)))
+        for rows in blocks(*X.shape, least=128):
+            _add_evidence(self.bins.codes(X[rows]), self._evidence, scores, rows.start)
         with np.errstate(divide="ignore"):
-            scores = np.tile(np.log(self.prior), (len(X), 1))
-        _add_evidence(self.bins.codes(X), self.log_shares, scores)
-        return softmax(scores)
+            return softmax(scores[: len(self.prior)].T + np.log(self.prior))
 
     def reliance(self) -> Floats:
         """The information that each column alone carries about the class."""
@@ -71,7 +80,11 @@ def _blurred(counts: Floats, blur: float) -> Floats:
 
 
 def count_rows(bins: Bins, X: Floats, labels: Ints, weights: Floats, n_classes: int) -> Floats:
-    return count_codes(bins.codes(X), bins.points.shape[1], labels, weights, n_classes)
+    def count(rows: slice) -> Floats:
+        codes = bins.codes(X[rows])
+        return count_codes(codes, bins.points.shape[1], labels[rows], weights[rows], n_classes)
+
+    return reduce(np.add, run_blocks(count, *X.shape))
 
 
 def count_codes(codes: Codes, n_bins: int, labels: Ints, weights: Floats, n_classes: int) -> Floats:
@@ -90,11 +103,16 @@ def _count(codes: Codes, labels: Ints, weights: Floats, counts: Floats) -> None:
 
 
 @kernel
-def _add_evidence(codes: Codes, log_shares: Floats, scores: Floats) -> None:
-    for row in range(len(scores)):
-        for k in range(scores.shape[1]):
-            score = scores[row, k]
+def _add_evidence(codes: Codes, evidence: Floats, scores: Floats, first: int) -> None:
+    """Write the scores of rows from `first` on. Four sums at once make one vector addition."""
+    gap = np.uint64(evidence.shape[2] - 1)
+    for four in range(len(evidence)):
+        table = evidence[four]
+        for row in range(codes.shape[1]):
+            a = b = c = d = 0.0
             for column in range(len(codes)):
-                if codes[column, row] != GAP:
-                    score += log_shares[column, codes[column, row], k]
-            scores[row, k] = score
+                code = min(np.uint64(codes[column, row]), gap)
+                a, b = a + table[column, code, 0], b + table[column, code, 1]
+                c, d = c + table[column, code, 2], d + table[column, code, 3]
+            scores[4 * four, first + row], scores[4 * four + 1, first + row] = a, b
+            scores[4 * four + 2, first + row], scores[4 * four + 3, first + row] = c, d

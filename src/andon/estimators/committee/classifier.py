@@ -14,7 +14,7 @@ from andon.estimators.committee.blend import Blend
 from andon.estimators.committee.weighing import learnt_weights
 from andon.estimators.neural.classifier import NeuralClassifier
 from andon.estimators.neurofuzzy.classifier import NeuroFuzzyClassifier
-from andon.estimators.predictor import as_shares
+from andon.estimators.predictor import Predictor, as_shares
 from andon.estimators.screening import WIDE
 from andon.estimators.tree.classifier import TreeClassifier
 
@@ -30,9 +30,9 @@ class CommitteeClassifier(Classifier):
     Parameters
     ----------
     members : sequence of Andon classifiers, or None
-        None is a tree, naive Bayes and a network; and, for over 100 columns and the usual
-        weights, neuro-fuzzy rules. The committee's `class_weight`, `categorical_features` and
-        `random_state` replace those of its members.
+        None is a tree, naive Bayes and a network; and, for over 100 columns, neuro-fuzzy
+        rules, unless only three weights are given. The committee's `class_weight`,
+        `categorical_features` and `random_state` replace those of its members.
     weights : sequence of float, or None
         The starting weights. None is 2 : 1 : 3 : 2 for the usual members, and equal for others.
     learn_weights : bool
@@ -67,7 +67,8 @@ class CommitteeClassifier(Classifier):
         self.class_weight = class_weight
         self.random_state = random_state
 
-    def learn(self, data: TrainingSet) -> Blend:
+    def learn(self, data: TrainingSet, ready: Sequence[Predictor] = ()) -> Blend:
+        """`ready` stand for the first members, where those have already learnt from `data`."""
         members, weights = self._starting_point(data.X.shape[1])
         seeds = check_random_state(self.random_state)
         for member in members:
@@ -75,13 +76,13 @@ class CommitteeClassifier(Classifier):
                 member.random_state = seeds.randint(2**31)
         if self.learn_weights:
             weights = learnt_weights([member.learn for member in members], weights, data)
-        return Blend(tuple(member.learn(data) for member in members), weights)
+        return Blend((*ready, *(member.learn(data) for member in members[len(ready) :])), weights)
 
     def _starting_point(self, n_columns: int) -> tuple[list[Classifier], Floats]:
         members, weights = self.members, self.weights
         if members is None:
             members = [TreeClassifier(), NaiveBayesClassifier(), NeuralClassifier()]
-            if weights is None and n_columns > WIDE:
+            if n_columns > WIDE and (weights is None or len(weights) > len(members)):
                 members.append(NeuroFuzzyClassifier(n_intervals=3))
             weights = _USUAL_WEIGHTS[: len(members)] if weights is None else weights
         if not members or not all(isinstance(member, Classifier) for member in members):

@@ -1,6 +1,7 @@
 """Weigh a committee's members by a cross-validation inside its training rows."""
 
 from collections.abc import Callable, Sequence
+from zlib import crc32
 
 import numpy as np
 
@@ -49,6 +50,5 @@ def _inner_folds(data: TrainingSet) -> Ints:
         rows = np.flatnonzero(data.labels == label)
         run = np.clip(len(rows) // (_FOLDS * 10), 1, _RUN)
         folds[rows] = (np.arange(len(rows)) // run + label) % _FOLDS
-    as_bytes = data.X.view(np.dtype((np.void, data.X[0].nbytes))).ravel()
-    _, first, copy_of = np.unique(as_bytes, return_index=True, return_inverse=True)
-    return folds[first][copy_of]
+    first: dict[int, int] = {}  # By checksum. Rows that share one by chance lose nothing.
+    return folds[[first.setdefault(crc32(row), n) for n, row in enumerate(data.X)]]

@@ -4,14 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from andon._arrays import Floats, Ints
+from andon._arrays import Floats, Ints, blocks
 from andon._kernel import kernel
 from andon.estimators.neural.inputs import EQUALS, NUMBER, Inputs
 from andon.estimators.neural.layers import Network
 from andon.estimators.predictor import as_shares, require, require_array, softmax
 
 MOST_EXPONENT = 300  # The product of two such powers is still finite.
-_BLOCK_CELLS = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,22 +30,13 @@ class Thresholds:
 
     def scores(self, X: Floats) -> Floats:
         """Return (rows, scores)."""
-        scores = np.empty((len(X), len(self.share)))
+        scores, columns = np.empty((len(self.share), len(X))), self.inputs.column
         factors = np.exp(np.clip(self.slope * self.threshold, -MOST_EXPONENT, MOST_EXPONENT))
-        block = max(_BLOCK_CELLS // max(len(self.inputs.column), 1), 64)
-        for start in range(0, len(X), block):
-            rows = X[start : start + block]
-            z = self.inputs.encode(rows, np.float64).clip(-MOST_EXPONENT, MOST_EXPONENT)
-            _score(
-                rows,
-                self.inputs.column,
-                np.exp(z, out=z),
-                self.slope,
-                factors,
-                self.share,
-                scores[start : start + block],
-            )
-        return scores
+        for rows in blocks(len(X), len(columns), least=64):
+            z = self.inputs.encode(X[rows], np.float64)
+            powers = np.exp(z.clip(-MOST_EXPONENT, MOST_EXPONENT, out=z), out=z)
+            scores[:, rows] = _score(X[rows], columns, powers, self.slope, factors, self.share)
+        return scores.T
 
     @property
     def signs(self) -> Floats:
@@ -58,7 +48,8 @@ class Thresholds:
         )
 
     def predict(self, X: Floats) -> Floats:
-        return softmax(self.sharpness * (self.scores(X) - 0.5) @ self.signs.T + self.offsets)
+        by_class = (self.sharpness * self.signs) @ (self.scores(X) - 0.5).T
+        return softmax(by_class.T + self.offsets)
 
     def reliance(self) -> Floats:
         totals = np.bincount(self.inputs.column, self.share.sum(axis=0), self.inputs.n_columns)
@@ -97,32 +88,23 @@ class Thresholds:
 
 @kernel
 def _score(
-    X: Floats,
-    columns: Ints,
-    powers: Floats,
-    slope: Floats,
-    factors: Floats,
-    share: Floats,
-    scores: Floats,
-) -> None:
+    X: Floats, columns: Ints, powers: Floats, slope: Floats, factors: Floats, share: Floats
+) -> Floats:
     """`powers` is exp(z). As slopes are 1, -1 or 0, one exponential serves every class."""
-    n_inputs = len(columns)
-    known, parts = np.empty(n_inputs), np.empty(n_inputs)
-    for row in range(len(X)):
-        power = powers[row]
-        for i in range(n_inputs):
+    totals, weights = np.zeros((len(share), len(X))), np.zeros((len(share), len(X)))
+    known, power = np.empty(len(X)), np.empty(len(X))
+    for i in range(len(columns)):
+        for row in range(len(X)):  # Side by side, the rows vectorise.
             value = X[row, np.uint64(columns[i])]
-            known[i] = value == value
+            known[row], power[row] = value == value, powers[row, i]
         for k in range(len(share)):
-            for i in range(n_inputs):
-                up, down = (
-                    (power[i], factors[k, i])
-                    if slope[k, i] > 0
-                    else (1.0, factors[k, i] * power[i])
-                )
-                parts[i] = known[i] * share[k, i] * up / (up + down)
-            total = weight = 0.0
-            for i in range(n_inputs):
-                total += parts[i]
-                weight += known[i] * share[k, i]
-            scores[row, k] = total / weight if weight > 0 else 0.5
+            total, weight, own = totals[k], weights[k], share[k, i]
+            rising, factor = slope[k, i] > 0, factors[k, i]
+            for row in range(len(X)):
+                up, down = (power[row], factor) if rising else (1.0, factor * power[row])
+                total[row] += known[row] * own * up / (up + down)
+                weight[row] += known[row] * own
+    for k in range(len(share)):
+        for row in range(len(X)):
+            totals[k, row] = totals[k, row] / weights[k, row] if weights[k, row] > 0 else 0.5
+    return totals

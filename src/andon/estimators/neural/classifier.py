@@ -59,8 +59,8 @@ class NeuralClassifier(IncrementalClassifier[Network], NetworkEstimator):
     start : "glorot" or "uniform"
         First weights scaled to each layer's size, or from (-0.5, 0.5) as in the paper.
     screening : bool
-        In a table of over 100 columns, leave out those that by themselves tell nothing of the
-        class, since a network would drown in them.
+        In a table of over 100 columns, leave out the values and gap flags that by themselves
+        tell nothing of the class, since a network would drown in them.
     warm_start : bool
         Whether `fit` goes on from the fitted weights. `partial_fit` always does, and the more
         gently the fewer the new rows are beside the earlier ones.
@@ -143,7 +143,7 @@ class NeuralClassifier(IncrementalClassifier[Network], NetworkEstimator):
         self._check_parameters()
         inputs = learn_inputs(data.X, data.weights, data.categorical, self.scaling)
         if self.screening and data.X.shape[1] > WIDE:
-            inputs = inputs.only(telling_columns(data))
+            inputs = inputs.only(*telling_columns(data))
         return self.learn_more(self._untrained(inputs, data.n_classes, self.output), data)
 
     def learn_more(self, predictor: Network, data: TrainingSet) -> Network:

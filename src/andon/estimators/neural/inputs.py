@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from andon._arrays import Array, Floats, Ints, Mask
+from andon._arrays import Array, Floats, Ints, Mask, blocks
 from andon._kernel import kernel
 from andon.estimators.bins import commonest_values
 from andon.estimators.predictor import require, require_array
@@ -40,8 +40,9 @@ class Inputs:
         _encode(X, self.column, self.kind, self.centre, self.scale, self.squash, encoded)
         return encoded
 
-    def only(self, columns: Mask) -> "Inputs":
-        kept = columns[self.column]
+    def only(self, columns: Mask, gaps: Mask) -> "Inputs":
+        """Keep the values of `columns`, and the gap flags of `gaps`."""
+        kept = np.where(self.kind == IS_GAP, gaps[self.column], columns[self.column])
         column, kind = self.column[kept], self.kind[kept]
         return replace(
             self, column=column, kind=kind, centre=self.centre[kept], scale=self.scale[kept]
@@ -60,7 +61,16 @@ class Inputs:
 
 def learn_inputs(X: Floats, weights: Floats, categorical: Mask, scaling: Scaling) -> Inputs:
     numbers = np.flatnonzero(~categorical)
-    centre, spread = _centre_and_spread(X, scaling)
+    sample: Ints | slice = slice(None)
+    if len(X) > _SAMPLE_ROWS:
+        sample = np.sort(np.random.default_rng(0).choice(len(X), _SAMPLE_ROWS, replace=False))
+    low, high = np.nan_to_num(np.fmin.reduce(X)), np.nan_to_num(np.fmax.reduce(X))
+    centre, spread = np.hstack(
+        [
+            _centre_and_spread(X[sample, part], low[part], high[part], scaling)
+            for part in blocks(X.shape[1], min(len(X), _SAMPLE_ROWS), least=8)
+        ]
+    )
     with_gaps = np.flatnonzero(np.isnan(X).any(axis=0) & ~categorical)
     category_column, categories = category_inputs(X, weights, categorical)
     sizes = [len(numbers), len(with_gaps), len(categories)]
@@ -82,14 +92,13 @@ def category_inputs(X: Floats, weights: Floats, categorical: Mask) -> tuple[Ints
     return columns.repeat([len(own) for own in values]), np.concatenate([np.zeros(0), *values])
 
 
-def _centre_and_spread(X: Floats, scaling: Scaling) -> tuple[Floats, Floats]:
+def _centre_and_spread(
+    X: Floats, low: Floats, high: Floats, scaling: Scaling
+) -> tuple[Floats, Floats]:
     """Both are 0 for an empty column, and the spread is 0 for a constant one."""
-    low, high = np.nan_to_num(np.fmin.reduce(X)), np.nan_to_num(np.fmax.reduce(X))
     half_range = high / 2 - low / 2
     if scaling == "range":
         return low + half_range, half_range / 2
-    if len(X) > _SAMPLE_ROWS:
-        X = X[np.random.default_rng(0).choice(len(X), _SAMPLE_ROWS, replace=False)]
     ordered = X.T.copy()
     ordered.sort(axis=1)
     known = ~np.isnan(ordered)

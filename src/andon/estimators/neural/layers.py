@@ -6,14 +6,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from andon._arrays import Array, Floats, Ints
+from andon._arrays import Array, Floats, Ints, blocks
 from andon._work import one_thread
 from andon.estimators.neural.inputs import Inputs
 from andon.estimators.predictor import as_shares, require, require_array, softmax
 
 ACTIVATIONS = ("relu", "tanh", "sigmoid")
 OUTPUTS = ("softmax", "sigmoid", "linear")
-_BLOCK_CELLS = 1 << 16  # A block of rows stays in the processor's cache through all layers.
 
 
 def count_weights(sizes: Ints) -> int:
@@ -61,11 +60,10 @@ class Network:
 
     def predict(self, X: Floats) -> Floats:
         outputs = np.empty((len(X), self.sizes[-1]))
-        block = max(64, _BLOCK_CELLS // int(self.sizes.max()))
-        with one_thread() if len(X) > block else nullcontext():
-            for start in range(0, len(X), block):
-                inputs = self.inputs.encode(X[start : start + block], np.float64)
-                outputs[start : start + block] = self.signals(inputs.T)[-1].T
+        parts = blocks(len(X), int(self.sizes.max()), least=64)
+        with one_thread() if parts[1:] else nullcontext():
+            for rows in parts:
+                outputs[rows] = self.signals(self.inputs.encode(X[rows], np.float64).T)[-1].T
         return as_shares(outputs + 1e-300) if self.output == "sigmoid" else outputs
 
     def reliance(self) -> Floats:

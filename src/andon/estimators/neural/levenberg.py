@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
-from andon._arrays import Floats, Ints
+from andon._arrays import Floats, Ints, blocks
 from andon.errors import InputError
 from andon.estimators.neural.backprop import Examples
 from andon.estimators.neural.layers import Network, decaying, split_layers
@@ -69,9 +69,7 @@ def normal_equations(
     """Return J'J and J'r, summed over blocks of rows so that J is never held whole."""
     n_weights, n_outputs = len(network.weights), len(targets)
     matrix, gradient = np.zeros((n_weights, n_weights)), np.zeros(n_weights)
-    block = max(_BLOCK_CELLS // (n_weights * n_outputs), 1)
-    for start in range(0, len(roots), block):
-        rows = slice(start, start + block)
+    for rows in blocks(len(roots), n_weights * n_outputs, _BLOCK_CELLS):
         signals = network.signals(inputs[:, rows])
         jacobian = _jacobian(network, signals, roots[rows])
         matrix += jacobian @ jacobian.T

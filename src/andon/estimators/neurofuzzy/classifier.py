@@ -12,7 +12,7 @@ from andon._arrays import Floats, Ints
 from andon._work import one_thread
 from andon.errors import InputError
 from andon.estimators.base import Classifier, ClassWeight, Columns, Seed, TrainingSet
-from andon.estimators.bins import BINNINGS, MAX_BINS, Binning, find_bins
+from andon.estimators.bins import BINNINGS, MAX_BINS, Binning, Bins, find_bins
 from andon.estimators.neurofuzzy.coding import Code, code_table
 from andon.estimators.neurofuzzy.dense import WEIGHINGS, dense_rules, dense_spans
 from andon.estimators.neurofuzzy.edges import Edges, sloping_edges
@@ -128,13 +128,10 @@ class NeuroFuzzyClassifier(Classifier):
         order = check_random_state(self.random_state).permutation(len(sample.X))
         self.errors_by_intervals_: dict[int, float] = {}
         with one_thread():
-            n_intervals = self.n_intervals
-            self.n_intervals_ = (
-                self._choose(sample, order) if n_intervals == "auto" else n_intervals
-            )
-            rules = self._synthesise(
-                sample.take(order) if self.shuffle else sample, self.n_intervals_
-            )
+            given = self.n_intervals
+            self.n_intervals_ = self._choose(sample, order) if given == "auto" else given
+            sample = sample.take(order) if self.shuffle else sample
+            rules = self._synthesise(sample, self.n_intervals_)
         self.generalisation_ = data.X.size / rules.n_parameters
         return rules
 
@@ -198,9 +195,6 @@ class NeuroFuzzyClassifier(Classifier):
         short = self.max_conditions is not None
         # As in the network, short rules take half of the class weights as a shift of their bases.
         weights = data.weights * (data.class_weights ** (0.5 if short else 1))[data.labels]
-        examples = Examples(
-            data.X.T.copy(), data.labels, weights * weights.sum() / (weights @ weights)
-        )
         bins = find_bins(data.X, weights + 1e-12, data.categorical, self.binning, n_intervals)
         most_columns = _MOST_COLUMNS if short else data.X.shape[1]
         if self.column_share:
@@ -213,9 +207,21 @@ class NeuroFuzzyClassifier(Classifier):
             least=self.error_allowed * data.weights.sum() / n_intervals,
             most_columns=most_columns,
         )
+        # From here on only the coded columns count, which in a wide table are few.
+        used = np.unique(code.column) if len(code.column) else np.arange(1)
+        narrow = replace(data, X=data.X.take(used, axis=1), categorical=data.categorical[used])
+        rules = self._rules(
+            narrow,
+            replace(code, column=np.searchsorted(used, code.column)),
+            sloping_edges(narrow.X, Bins(bins.points[used], narrow.categorical)),
+            Examples(narrow.X.T.copy(), data.labels, weights * weights.sum() / (weights @ weights)),
+        )
+        terms = replace(rules.terms, column=used[rules.terms.column], categorical=data.categorical)
+        return replace(rules, terms=terms)
+
+    def _rules(self, data: TrainingSet, code: Code, edges: Edges, examples: Examples) -> FuzzyRules:
         n_rows = np.bincount(data.labels, minlength=data.n_classes)
         most_rules = np.minimum(n_rows, self.max_rules or len(data.X))
-        edges = sloping_edges(data.X, bins)
         if self.max_conditions is None:
             return self._dense_rules(data, code, edges, examples, most_rules)
         most_rules = most_rules.clip(max=np.maximum(n_rows // _ROWS_PER_RULE, 2))

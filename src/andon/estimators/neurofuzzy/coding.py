@@ -6,6 +6,7 @@ import numpy as np
 
 from andon._arrays import Codes, Floats, Ints, Mask
 from andon.estimators.base import TrainingSet
+from andon.estimators.bayes.counts import count_codes
 from andon.estimators.bins import GAP, Bins
 
 
@@ -23,26 +24,20 @@ class Code:
         return self.column[np.flatnonzero(np.diff(self.column, prepend=-1))]
 
 
-def set_bits(codes: Codes, column: Ints, level: Ints, cumulative: Mask) -> Mask:
-    """Interval coding sets one bit of a column; column coding also sets all lower bits."""
-    own = codes[column].T
-    bits: Mask = (own == level) | (cumulative[column] & (own > level) & (own != GAP))
-    return bits
-
-
-def informativeness(bits: Mask, data: TrainingSet, relevance: str) -> Floats:
+def informativeness(counts: Floats, data: TrainingSet, relevance: str) -> Floats:
     """I = mean over classes q of |2 n(q) - n|, where n(q) counts the rows of q that set the bit.
 
     With more than two classes that rewards a bit for being common. "separation" makes the classes
     equal in size and measures each against their mean, which for two classes is the same formula.
+    `counts` is shaped (..., classes).
     """
     present = np.flatnonzero(data.class_counts)
-    members = (data.labels[:, None] == present) * data.weights[:, None]
+    counts = counts[..., present]
     if relevance == "paper":
-        counts = (members * data.class_weights[present]).T @ bits
-        return np.asarray(np.abs(2 * counts - counts.sum(axis=0)).mean(axis=0))
-    counts = (members / members.sum(axis=0)).T @ bits * (data.weights.sum() / len(present))
-    return np.asarray(np.abs(counts - counts.mean(axis=0)).sum(axis=0))
+        counts = counts * data.class_weights[present]
+        return np.asarray(np.abs(2 * counts - counts.sum(axis=-1, keepdims=True)).mean(axis=-1))
+    counts = counts / data.class_counts[present] * (data.weights.sum() / len(present))
+    return np.asarray(np.abs(counts - counts.mean(axis=-1, keepdims=True)).sum(axis=-1))
 
 
 def code_table(
@@ -54,23 +49,34 @@ def code_table(
     least: float,
     most_columns: int,
 ) -> Code:
-    """Keep the bits whose informativeness is above 0 and at least `least`, in the best columns."""
-    codes, counts = bins.codes(data.X), bins.counts
-    column = np.arange(len(counts)).repeat(counts)
-    level = np.arange(len(column)) - (counts.cumsum() - counts)[column]
-    bits = set_bits(codes, column, level, cumulative & ~bins.categorical)
-    worth = informativeness(bits, data, relevance)
+    """Keep the bits whose informativeness is above 0 and at least `least`, in the best columns.
+
+    Interval coding sets one bit of a column; column coding also sets all lower bits.
+    """
+    codes, sets_lower = bins.codes(data.X), cumulative & ~bins.categorical
+    counts = count_codes(codes, bins.points.shape[1], data.labels, data.weights, data.n_classes)
+    counts[sets_lower] = counts[sets_lower, ::-1].cumsum(axis=1)[:, ::-1]
+    worth = informativeness(counts, data, relevance)
     kept = (worth > 1e-9) & (worth >= least)
+
+    def bits(column: Ints, level: Ints) -> Mask:
+        own, level = codes[column], level[:, None]
+        return np.asarray(
+            (own == level) | (sets_lower[column, None] & (own > level) & (own != GAP))
+        )
+
     # The sum, unlike the paper's mean, does not favour a column for having few intervals.
-    by_column = np.bincount(column, worth * kept, len(counts))
+    by_column = (worth * kept).sum(axis=1)
     best = np.argsort(-by_column, kind="stable")[: np.count_nonzero(by_column)]
-    chosen = best[_first_of_equals(codes[best])][:most_columns]
-    order = [
-        own[_first_of_equals(bits[:, own].T)]
-        for own in (np.flatnonzero(kept & (column == j)) for j in rank_by_kinship(codes, chosen))
-    ]
-    picked = np.concatenate([np.zeros(0, dtype=np.int64), *order])
-    return Code(column[picked], level[picked], worth[picked], np.ascontiguousarray(bits[:, picked]))
+    ranked = rank_by_kinship(codes, best[_first_of_equals(codes[best])][:most_columns])
+    places, level = np.nonzero(kept[ranked])
+    column = np.array(ranked, dtype=np.int64)[places]
+    # Of a column's equal bits, the first stays.
+    distinct = _first_of_equals(
+        np.column_stack([column[:, None].view(np.uint8), bits(column, level)])
+    )
+    column, level = column[distinct], level[distinct]
+    return Code(column, level, worth[column, level], bits(column, level).T.copy())
 
 
 def _first_of_equals(rows: Codes | Mask) -> Ints:

@@ -1,15 +1,14 @@
 """A fitted neuro-fuzzy network: terms, rules and the inference over them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Floats, Ints, Mask, blocks
 from andon.estimators.neurofuzzy.inference import Wiring, fire, memberships
 from andon.estimators.predictor import as_shares, require, require_array, softmax
 
 TIE_DECIMALS = 9
-_BLOCK_CELLS = 1 << 16
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,10 +78,10 @@ class FuzzyRules:
     def points(self, X: Floats) -> Floats:
         """Return (rules, rows)."""
         points = np.empty((len(self.base), len(X)))
-        block = max(_BLOCK_CELLS // max(len(self.terms.column), 1), 64)
-        for start in range(0, len(X), block):
-            degrees = self.terms.of(X[start : start + block].T.copy())
-            points[:, start : start + block] = fire(degrees, self.wiring)
+        used, places = np.unique(self.terms.column, return_inverse=True)
+        terms = replace(self.terms, column=places, categorical=self.terms.categorical[used])
+        for rows in blocks(len(X), len(places), least=64):
+            points[:, rows] = fire(terms.of(X[rows].T[used]), self.wiring)
         return points
 
     def class_points(self, X: Floats) -> Floats:

@@ -43,9 +43,8 @@ def cross_entropy(points: Floats, right: Floats, weights: Floats) -> Fit:
 
 def penalty(weights: Floats) -> tuple[float, Floats]:
     """Pulls points towards 0, so that rules stay modest and idle conditions drop out."""
-    return float(
-        _SPARSITY * weights.sum() + _RIDGE / 2 * weights @ weights
-    ), _SPARSITY + _RIDGE * weights
+    cost = _SPARSITY * weights.sum() + _RIDGE / 2 * weights @ weights
+    return float(cost), _SPARSITY + _RIDGE * weights
 
 
 def descend(
@@ -83,10 +82,8 @@ def tune(
         return replace(edges, centre=centre, width=width)
 
     def build(parameters: Floats) -> FuzzyRules:
-        terms, points = (
-            moved(parameters).terms(spans, rules.terms.if_blank),
-            parameters[2 * n_edges :],
-        )
+        terms = moved(parameters).terms(spans, rules.terms.if_blank)
+        points = parameters[2 * n_edges :]
         if not with_points:
             return replace(rules, terms=terms)
         return replace(rules, terms=terms, weight=points[:n_weights], base=points[n_weights:])
