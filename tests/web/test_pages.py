@@ -283,4 +283,11 @@ def test_the_pages_of_a_wide_table_stay_small(site, wide):
         max(len(site.get(path).content) for path in (wide, *(f"{wide}/{job}" for job in JOBS)))
         < 150_000
     )
-    assert '<option value="scrap">' in site.get(f"{wide}/analyze").text
+    assert '<option value="scrap"' in site.get(f"{wide}/analyze").text
+
+
+def test_change_the_options_shows_those_of_its_own_run(site, shots):
+    plain = site.finish(shots, "check").rpartition("/")[2]
+    site.finish(shots, "check", target=TARGET)
+    assert " selected>" in site.get(f"{shots}/check").text
+    assert " selected>" not in site.get(f"{shots}/check?like={plain}").text

@@ -171,8 +171,8 @@ def show_form(workspace: TheWorkspace, id: str, job: str, like: str = "") -> Res
     }
     models = list(workspace.models)
     model = or_404(workspace.uploads, id).model or (models[0] if len(models) == 1 else "")
-    values = earlier.get(like) or next(reversed(earlier.values()), {"saved": [model]})
-    return _job_page(workspace, id, job, values)
+    last = next(reversed(earlier.values()), {"saved": [model]})
+    return _job_page(workspace, id, job, earlier.get(like, last))
 
 
 @router.post("/tables/{id}/{job}")
@@ -203,9 +203,8 @@ def _job_page(
 
 @router.get("/runs/{id}")
 def show_run(workspace: TheWorkspace, id: str) -> Response:
-    run = replace(
-        live := or_404(workspace.runs, id)
-    )  # A copy, which cannot finish halfway down the page
+    live = or_404(workspace.runs, id)
+    run = replace(live)  # A copy, which cannot finish halfway down the page
     return page(
         "run.html",
         run=run,
