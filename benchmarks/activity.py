@@ -126,14 +126,14 @@ def alerts(data: Path | None) -> None:
         print_table("Taxi rides", ["Labelled events found, of 5", "Alerts outside"], [counts])
 
 
-def random_log(n_rows: int) -> pl.DataFrame:
-    """A year of 50 machines in no order, so that nothing is gained from sorted input."""
+def random_log(n_rows: int, n_machines: int = 50, n_days: int = 365) -> pl.DataFrame:
+    """Intervals in no order, so that nothing is gained from sorted input."""
     rng = np.random.default_rng(0)
-    starts = np.datetime64("2024-01-01", "us") + rng.integers(0, 365 * 86_400, n_rows) * 10**6
-    machines = pl.Series([f"M{number}" for number in range(50)])
+    starts = np.datetime64("2024-01-01", "us") + rng.integers(0, n_days * 86_400, n_rows) * 10**6
+    machines = pl.Series([f"M{number}" for number in range(n_machines)])
     return pl.DataFrame(
         {
-            "Machine": machines.gather(rng.integers(0, 50, n_rows)),
+            "Machine": machines.gather(rng.integers(0, n_machines, n_rows)),
             "Start": starts,
             "End": starts + rng.integers(1, 200, n_rows) * 10**6,
         }

@@ -5,9 +5,9 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from time import perf_counter, sleep
+from typing import NamedTuple
 
 import httpx
 import numpy as np
@@ -15,10 +15,31 @@ import polars as pl
 
 import andon
 from andon.simulation.moulding import moulding_shots
+from benchmarks.activity import LOG, random_log
 from benchmarks.common import print_table, run_parts
 from benchmarks.serving import served
 
 SIZES = ((1000, 20), (100_000, 50), (1_000_000, 50), (2000, 2000))
+MOST_MACHINES = 200
+MODEL = "analyze/model.andon"
+UNFINISHED = ("waiting", "running")
+
+
+class Job(NamedTuple):
+    function: str
+    files: list[str]
+    options: dict[str, str]
+
+
+JOBS = {
+    "check": Job("check", ["t.csv"], {"target": "result"}),
+    "clean": Job("clean", ["t.csv"], {"target": "result"}),
+    "analyze": Job("analyze", ["t.csv"], {"target": "result"}),
+    "predict": Job("predict", [MODEL, "t.csv"], {}),
+    "update": Job("update", [MODEL, "t.csv"], {}),
+    "map": Job("map_regimes", ["t.csv"], {"colour": "result"}),
+    "activity": Job("track_activity", ["log.csv"], LOG),
+}
 MLJAR = """
 import sys, pandas
 from supervised import AutoML
@@ -81,77 +102,80 @@ def process_table(n_rows: int, n_columns: int) -> pl.DataFrame:
     return frame.with_columns(result=np.array(["OK", "Flash", "Sink", "Burn"])[worst])
 
 
-def growth(data: Path | None) -> None:
-    jobs = {
-        "check": ["check", "t.csv", "--target", "result"],
-        "clean": ["clean", "t.csv", "--target", "result"],
-        "analyze": ["analyze", "t.csv", "--target", "result"],
-        "predict": ["predict", "analyze/model.andon", "t.csv"],
-        "map": ["map", "t.csv", "--colour", "result"],
-    }
+def write_inputs(folder: Path, n_rows: int, n_columns: int) -> None:
+    """A table of parts, and a log of as many intervals on as many machines as it has columns."""
+    process_table(n_rows, n_columns).write_csv(folder / "t.csv")
+    n_machines = min(n_columns, MOST_MACHINES)
+    log = random_log(max(n_rows, 100 * n_machines), n_machines, n_days=56)
+    log.write_csv(folder / "log.csv", datetime_format="%Y-%m-%d %H:%M:%S")
 
+
+def growth(data: Path | None) -> None:
     def lines(folder: str) -> Iterator[list[object]]:
         for number, size in enumerate((SIZES[0], *SIZES)):  # The first round compiles.
-            process_table(*size).write_csv(Path(folder, "t.csv"))
+            write_inputs(Path(folder), *size)
             cells = []
-            for name, arguments in jobs.items():
+            for name, job in JOBS.items():
+                options = [f"--{option}={value}" for option, value in job.options.items()]
                 out = "scored.csv" if name == "predict" else name
-                seconds, peak = timed(folder, "-m", "andon", *arguments, "--out", out)
+                seconds, peak = timed(
+                    folder, "-m", "andon", name, *job.files, *options, "--out", out
+                )
                 cells.append(f"{seconds:.1f} s, {peak:,} MB")
             largest = max(path.stat().st_size for path in Path(folder).glob("*/report.html"))
             if number:
-                yield [
-                    "{:,} x {:,}".format(*size),
-                    f"{8 * size[0] * size[1] >> 20} MB",
-                    *cells,
-                    f"{largest / 1e6:.1f} MB",
-                ]
+                megabytes = f"{8 * size[0] * size[1] >> 20} MB"
+                yield ["{:,} x {:,}".format(*size), megabytes, *cells, f"{largest / 1e6:.1f} MB"]
 
     with tempfile.TemporaryDirectory() as folder:
-        header = ["Simulated CSV", "As float64", *jobs, "Largest report"]
+        header = ["Simulated CSV", "As float64", *JOBS, "Largest report"]
         print_table("Time and peak memory of each command", header, lines(folder))
 
 
 def interfaces(data: Path | None) -> None:
-    def on_the_page(browser: httpx.Client, table: str, job: str, form: dict[str, str]) -> str:
-        run = browser.post(f"{table}/{job}", data=form).headers["location"]
-        while (state := browser.get(f"{run}/progress").json()["state"]) in ("waiting", "running"):
-            sleep(0.02)
-        assert state == "done", job
-        return run.rpartition("/")[2]
+    def in_python(folder: Path) -> Iterator[float]:
+        for name, job in JOBS.items():
+            files, began = [folder / file for file in job.files], perf_counter()
+            if name == "predict":
+                andon.predict(*files, folder / "scored.csv")
+            else:
+                result = getattr(andon, job.function)(*files, **job.options)
+                andon.write_results(result, folder / name)
+            yield perf_counter() - began
+
+    def on_the_page(folder: Path, browser: httpx.Client) -> Iterator[float]:
+        tables, runs = {}, {}
+        for file in ("log.csv", "t.csv"):
+            began = perf_counter()
+            with (folder / file).open("rb") as content:
+                tables[file] = browser.post("/upload", files={"file": content}).headers["location"]
+            browser.get(tables[file]).raise_for_status()
+        upload = perf_counter() - began
+        for name, job in JOBS.items():
+            form = {"saved": runs["analyze"]} if MODEL in job.files else job.options
+            began = perf_counter()
+            run = browser.post(f"{tables[job.files[-1]]}/{name}", data=form).headers["location"]
+            while (state := browser.get(f"{run}/progress").json()["state"]) in UNFINISHED:
+                sleep(0.02)
+            assert state == "done", name
+            runs[name] = run.rpartition("/")[2]
+            yield perf_counter() - began
+        yield upload
 
     def lines(folder: Path, browser: httpx.Client) -> Iterator[list[object]]:
-        path, model = folder / "t.csv", folder / "analyze/model.andon"
-        calls = {
-            "check": partial(andon.check, path, "result"),
-            "clean": partial(andon.clean, path, target="result"),
-            "analyze": partial(andon.analyze, path, "result"),
-            "map": partial(andon.map_regimes, path, colour="result"),
-        }
-        for number, size in enumerate((SIZES[0], *SIZES[:2])):  # The first round warms up.
-            process_table(*size).write_csv(path)
-            table = browser.post("/upload", files={"file": path.read_bytes()}).headers["location"]
-            python, page, runs = [], [], {}
-            for job in (*calls, "predict"):
-                began = perf_counter()
-                if job == "predict":
-                    andon.predict(model, path, folder / "scored.csv")
-                else:
-                    andon.write_results(calls[job](), folder / job)
-                python.append(perf_counter() - began)
-                field = {"map": "colour", "predict": "saved"}.get(job, "target")
-                form = {field: runs["analyze"] if job == "predict" else "result"}
-                runs[job] = on_the_page(browser, table, job, form)
-                page.append(perf_counter() - began - python[-1])
-            for name, seconds in (("Python", python), ("Web page", page)) if number else ():
-                yield ["{:,} x {:,}".format(*size), name, *(f"{own:.2f}" for own in seconds)]
+        for number, size in enumerate((SIZES[0], *SIZES)):  # The first round warms up.
+            write_inputs(folder, *size)
+            for way, times in ("Python", in_python(folder)), ("Page", on_the_page(folder, browser)):
+                cells = [f"{seconds:.2f}" for seconds in times]
+                if number:
+                    yield ["{:,} x {:,}".format(*size), way, *cells]
 
     with (
         tempfile.TemporaryDirectory() as folder,
         served() as port,
-        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=60) as browser,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", trust_env=False, timeout=120) as browser,
     ):
-        header = ["Simulated CSV", "Through", "check", "clean", "analyze", "map", "predict"]
+        header = ["Simulated CSV", "Through", *JOBS, "Upload and preview"]
         print_table("Seconds for each job, warm", header, lines(Path(folder), browser))
 
 

@@ -15,6 +15,7 @@ CHOICES = {
     "neural": "gradient or textbook or hand",
     "heuristic": "formulas or category",
     "neurofuzzy": "printed or hand or gradient",
+    "forecast_kernels": "test",
     "kohonen": "online_kernel",
     "elastic": "surface_projection",
 }

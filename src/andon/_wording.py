@@ -3,6 +3,8 @@
 import numpy as np
 import polars as pl
 
+from andon._arrays import Floats
+
 
 def number(value: float, digits: int = 4) -> str:
     """Round to significant digits, keeping the whole part, with no exponent in the usual range.
@@ -16,11 +18,23 @@ def number(value: float, digits: int = 4) -> str:
     return np.format_float_positional(value + 0.0, digits, fractional=False, trim="-")
 
 
-def numbers(values: pl.Series, digits: int) -> pl.Series:
-    """As `number`, for a whole column."""
-    short = values.round_sig_figs(digits)
-    rounded = values.round(0).zip_with(values.abs() >= 10.0**digits, short)
-    return rounded.cast(pl.String).str.strip_suffix(".0")
+def numbers(values: Floats, digits: int) -> pl.Series:
+    """As `number`, for a whole column. NaN gives null.
+
+    Polars' own rounding would take a third of the time of scoring one part.
+
+    >>> numbers(np.array([106.4761843, 1234567.8, -0.000123456, 80, 0, np.nan]), 4).to_list()
+    ['106.5', '1234568', '-0.0001235', '80', '0', None]
+    """
+    sizes = np.abs(values)
+    magnitudes = np.floor(np.log10(np.fmax(sizes, 1e-200)))
+    scales = 10.0 ** np.maximum(digits - 1 - magnitudes, 0)
+    rounded = np.copysign(np.floor(sizes * scales + 0.5) / scales, values)
+    text = pl.Series(rounded, nan_to_null=True).cast(pl.String)
+    if not (whole := (rounded == np.floor(rounded)) & (sizes < 1e15)).any():
+        return text
+    integers = pl.Series(np.where(whole, rounded, 0).astype(np.int64)).cast(pl.String)
+    return integers.zip_with(pl.Series(whole), text)
 
 
 def digits_to_tell_apart(low: float, high: float) -> int:

@@ -154,3 +154,8 @@ def test_a_tree_cannot_learn_more():
 def test_the_old_model_is_not_replaced(cli):
     moulding_shots(300, 1).write_csv("new.csv")
     assert "is an input" in cli("update", "model.andon", "new.csv", "--out", ".").error
+
+
+def test_the_target_cannot_be_the_group(old):
+    with pytest.raises(andon.InputError, match="is the target"):
+        andon.update(old, moulding_shots(300, 1), group="defect")

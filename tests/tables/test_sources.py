@@ -115,6 +115,17 @@ def test_a_word_that_arff_lists_but_never_uses_makes_no_category(read):
     assert frame.rows() == [(datetime(2024, 3, 1), 0.2)] * 2
 
 
+def test_a_decimal_that_is_no_number_is_a_gap():
+    pandas = pytest.importorskip("pandas")
+    cells = [Decimal("1.5"), Decimal("NaN"), Decimal("Infinity"), Decimal("2.25")]
+    assert read_table(pandas.DataFrame({"x": cells})).frame["x"].to_list() == [
+        1.5,
+        None,
+        None,
+        2.25,
+    ]
+
+
 @pytest.mark.parametrize("through_parquet", [False, True])
 def test_typed_columns_come_to_four_types(tmp_path, through_parquet):
     source = pl.DataFrame(

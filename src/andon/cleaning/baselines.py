@@ -2,36 +2,38 @@
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Floats, Ints, Mask, blocks
 from andon.estimators.grnn.sampling import MOST_DONORS
-from andon.estimators.grnn.scaling import Scale
+from andon.estimators.grnn.scaling import scaled_singles
 
 _NEIGHBOURS = 5
 _SHORTLIST = 48  # The nearest rows, among which to look for some that know a column
-_BLOCK_ROWS = 256
+_BLOCK_CELLS = 1_000_000
 
 
 def constants(X: Floats, categorical: Mask) -> tuple[Floats, Floats]:
     """Each column's mean and median; for a category, its commonest code as both."""
-    mean, median = np.nanmean(X, axis=0), np.nanmedian(X, axis=0)
+    known = (values[~np.isnan(values)] for values in X.T)
+    mean, median = np.array([(values.mean(), np.median(values)) for values in known]).T
     for column in np.flatnonzero(categorical):
         codes = X[:, column]
         mean[column] = median[column] = np.bincount(codes[codes >= 0].astype(np.int64)).argmax()
     return mean, median
 
 
-def interpolation(X: Floats, categorical: Mask, rows: Ints, columns: Ints) -> Floats:
+def interpolation(X: Floats, categorical: Mask, wanted: Mask) -> Floats:
     """A straight line between the known values on either side; for a category, the nearer."""
-    filled = np.empty_like(X)
-    every = np.arange(len(X))
-    for column, values in enumerate(X.T):
+    rows, columns = np.nonzero(wanted)
+    found = np.empty(len(rows))
+    by_column = np.split(columns.argsort(kind="stable"), wanted.sum(axis=0).cumsum()[:-1])
+    for values, cells, is_category in zip(X.T, by_column, categorical, strict=True):
         known = np.flatnonzero(~np.isnan(values))
-        if categorical[column]:
-            nearest = np.interp(every, known, np.arange(len(known))).round().astype(np.int64)
-            filled[:, column] = values[known[nearest]]
+        if is_category:
+            nearest = np.interp(rows[cells], known, np.arange(len(known))).round().astype(np.int64)
+            found[cells] = values[known[nearest]]
         else:
-            filled[:, column] = np.interp(every, known, values[known])
-    return filled[rows, columns]
+            found[cells] = np.interp(rows[cells], known, values[known])
+    return found
 
 
 def nearest_rows(X: Floats, categorical: Mask, rows: Ints, columns: Ints) -> Floats:
@@ -39,23 +41,28 @@ def nearest_rows(X: Floats, categorical: Mask, rows: Ints, columns: Ints) -> Flo
 
     `rows` must be sorted. NaN where no near row knows the column.
     """
-    scaled = Scale.fit(X).forward(X)[:, ~categorical].astype(np.float32)
-    known = (~np.isnan(scaled)).astype(np.float32)
-    scaled = np.nan_to_num(scaled)
+    scaled = scaled_singles(X)
+    scaled[:, categorical] = np.nan
+    known = ~np.isnan(scaled)
+    scaled[~known] = 0
     donors = np.linspace(0, len(X) - 1, min(len(X), MOST_DONORS)).astype(np.int64)
-    terms = np.hstack([known[donors], -2 * scaled[donors], scaled[donors] ** 2]).T
+    chosen = donors if len(donors) < len(X) else slice(None)
+    theirs, they_know = scaled[chosen].T, known[chosen].T.astype(np.float32)
+    their_squares = theirs**2
     asked, places = np.unique(rows, return_inverse=True)
     size = min(_SHORTLIST, len(donors))
     found = np.empty(len(rows))
-    for start in range(0, len(asked), _BLOCK_ROWS):
-        block = asked[start : start + _BLOCK_ROWS]
-        squares = np.hstack([scaled[block] ** 2, scaled[block], known[block]]) @ terms
-        distances = (squares + 1) / (known[block] @ terms[: known.shape[1]] + 1e-3)
+    for part in blocks(
+        len(asked), len(donors) + size * len(rows) // max(len(asked), 1), _BLOCK_CELLS
+    ):
+        ours, we_know = scaled[asked[part]], known[asked[part]].astype(np.float32)
+        squares = ours**2 @ they_know - 2 * ours @ theirs + we_know @ their_squares
+        distances = (squares + 1) / (we_know @ they_know + 1e-3)
         shortlist = np.argpartition(distances, size - 1)[:, :size]
         ranks = np.take_along_axis(distances, shortlist, axis=1).argsort()
         shortlist = donors[np.take_along_axis(shortlist, ranks, axis=1)]
-        cells = slice(*np.searchsorted(places, [start, start + _BLOCK_ROWS]))
-        values = X[shortlist[places[cells] - start], columns[cells, None]]
+        cells = slice(*np.searchsorted(places, [part.start, part.stop]))
+        values = X[shortlist[places[cells] - part.start], columns[cells, None]]
         wanted = np.where(categorical[columns[cells]], 1, _NEIGHBOURS)[:, None]
         used = ~np.isnan(values) & ((~np.isnan(values)).cumsum(axis=1) <= wanted)
         with np.errstate(invalid="ignore"):

@@ -186,14 +186,13 @@ def _edited(
 ) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame, tuple[CleanedColumn, ...]]:
     """Return the cleaned table, its changes, its suspects and an account of each column."""
     why = "far out, and its row contradicts it" if criterion == "robust" else criterion
+    why = why.replace("_", " ")
     cleaned = {column.name: column for column in table.as_written()}
     changes, suspects, columns, n_plots = [], [], [], 0
     for edit, fill_error in zip(work.edits(), work.validation.errors, strict=True):
         name = edit.column.name
         suspects.append(editing.suspects_of(edit, cleaned[name]))
-        cleaned[name], own_changes = editing.apply(
-            edit, cleaned[name], table, why.replace("_", " ")
-        )
+        cleaned[name], own_changes = editing.apply(edit, cleaned[name], table, why)
         changes.append(own_changes)
         plotted = n_plots < _MOST_PLOTS and len(edit.changed) + len(edit.suspects) > 0
         n_plots += plotted

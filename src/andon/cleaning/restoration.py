@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from andon._arrays import Floats, Ints
+from andon._arrays import Floats, Ints, side_by_side
 from andon._work import Progress
 from andon.cleaning.editing import Edit, rounded_like
 from andon.cleaning.screening import Findings, screen
-from andon.cleaning.selection import Column, as_matrix
+from andon.cleaning.selection import Column
 from andon.cleaning.validation import Validation, validate
 from andon.estimators.grnn.restorer import Method, Restorer
 from andon.estimators.gross_errors.criteria import Criterion
@@ -70,7 +70,7 @@ def restore(
     columns: Sequence[Column], rows: Ints, labels: Labels | None, recipe: Recipe, progress: Progress
 ) -> Restoration:
     progress("Looking for gross errors (kernels compile on the first run)", 0, 1)
-    X = as_matrix(columns, rows)
+    X = side_by_side((column.numbers()[rows] for column in columns), len(rows), len(columns))
     categorical = np.array([column.levels is not None for column in columns], dtype=np.bool_)
     findings = screen(X, columns, recipe.criterion, any(recipe.orders), labels, rows)
     for place, errors in enumerate(findings.errors):
@@ -86,14 +86,9 @@ def restore(
     blank_rows = int(wanted.all(axis=1).sum())
     wanted &= np.array(fillable, dtype=np.bool_)
     if needed := wanted.any():
-        restorer = Restorer(
-            X,
-            categorical,
-            ordered=validation.ordered,
-            method=recipe.method,
-            seed=recipe.seed,
-            progress=progress,
-        )
+        progress("Learning from the known cells", 0, 1)
+        ordered, method = validation.ordered, recipe.method
+        restorer = Restorer(X, categorical, ordered=ordered, method=method, seed=recipe.seed)
         restorer.fill(X, wanted, progress)
     return Restoration(
         columns=columns,

@@ -53,7 +53,7 @@ def choose_columns(
         name, role = values.name, roles[values.name]
         reason, remedy = _obstacle(values, role)
         if name in named and reason and not remedy:
-            hint = f' If that is wrong, add --role "{name}=number" or "{name}=category".'
+            hint = f" If it is a reading, add --role '{name}=number'."
             raise InputError(
                 f"--fill cannot name '{name}': it {reason}.{hint * (role.kind in ('id', 'time'))}"
             )
@@ -67,15 +67,6 @@ def choose_columns(
             gaps = values.null_count()
             others.append(LeftAlone(column=name, gaps=gaps, reason=reason, remedy=remedy))
     return chosen, others
-
-
-def as_matrix(columns: Sequence[Column], rows: Ints) -> Floats:
-    X = np.empty((len(rows), len(columns)))
-    for start in range(0, len(columns), 8):  # Eight columns fill a cache line of each row.
-        X[:, start : start + 8] = np.array(
-            [c.numbers()[rows] for c in columns[start : start + 8]]
-        ).T
-    return X
 
 
 def has_at_most(values: pl.Series, n_levels: int) -> bool:

@@ -44,12 +44,13 @@ def validate(
     share = min(_MOST_SHARE, 1.5 * _WANTED_CELLS / len(X))
     needed = np.ceil(_WANTED_CELLS / (share * len(X)))
     n_rounds = int(min(needed, _MOST_ROUNDS, max(_MOST_COLUMN_ROUNDS // X.shape[1], 1)))
-    rounds = []
+    known, rounds = X if len(usable) == X.shape[1] else X.take(usable, axis=1), []
     for done in range(n_rounds):
         progress("Testing on hidden cells (kernels compile on the first run)", done, n_rounds)
-        rounds.append(_round(X[:, usable], categorical[usable], share, orders, method, rng))
+        rounds.append(_round(known, categorical[usable], share, orders, method, rng))
     places, misses = (np.concatenate(part, axis=-1) for part in zip(*rounds, strict=True))
-    by_column = [misses[:, usable[places] == column] for column in range(X.shape[1])]
+    sizes = np.bincount(usable[places], minlength=X.shape[1])
+    by_column = np.split(misses[:, places.argsort(kind="stable")], sizes.cumsum()[:-1], axis=1)
 
     gain = _order_gain(by_column) if len(orders) > 1 else None
     chosen = int(gain is not None and gain > 0)
@@ -88,14 +89,14 @@ def _round(
     fills = []
     for ordered in orders:
         seed = int(rng.integers(2**31))
-        filled = masked.copy()
         Restorer(masked, categorical, ordered=ordered, method=method, seed=seed).fill(
-            filled, hidden
+            masked, hidden
         )
-        fills.append(filled[hidden])
+        fills.append(masked[hidden])
+        masked[hidden] = np.nan
     mean, median = (constant[columns] for constant in baselines.constants(masked, categorical))
     nearest = baselines.nearest_rows(masked, categorical, rows, columns)
-    fills += [mean, median, baselines.interpolation(masked, categorical, rows, columns)]
+    fills += [mean, median, baselines.interpolation(masked, categorical, hidden)]
     fills.append(np.where(np.isnan(nearest), mean, nearest))
     misses = np.abs(np.array(fills) - X[hidden])
     return columns, np.where(categorical[columns], misses > 0, misses)

@@ -5,6 +5,7 @@ from typer import Option
 from andon.cli.options import (
     TARGET_HELP,
     Cluster,
+    Drop,
     Files,
     Good,
     Group,
@@ -36,7 +37,7 @@ def analyze(
         list[str] | None,
         Option(metavar="COL", help="Use a column that looks like an id or a leak."),
     ] = None,
-    drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out.")] = None,
+    drop: Drop = None,
     settings: Annotated[
         list[str] | None,
         Option(metavar="COL", help="A column that can be adjusted, for the window. Repeatable."),

@@ -1,11 +1,9 @@
-import re
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
-from andon.cli.options import Files, Good, OutFolder, Seed, reads_a_table
+from andon.cli.options import Drop, Files, Good, OutFolder, Seed, reads_a_table
 from andon.cli.terminal import deliver, progress_bar
-from andon.errors import InputError
 
 if TYPE_CHECKING:
     from andon.tables.table import ReadOptions
@@ -39,13 +37,13 @@ def map_regimes(
         list[str] | None,
         Option(metavar="COL", help="Let a category, an id or a leak shape the map."),
     ] = None,
-    drop: Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out.")] = None,
+    drop: Drop = None,
     seed: Seed = 0,
     reading: "ReadOptions",
 ) -> None:
     """Map the operating regimes, and list the rows that fit none."""
-    sides = None if shape is None else _sides(shape)
     with progress_bar() as progress:
+        from andon._arguments import typed_shape
         from andon.mapping.job import map_regimes as job
 
         result = job(
@@ -53,7 +51,7 @@ def map_regimes(
             colour,
             good=good,
             method=method,
-            shape=sides,
+            shape=None if shape is None else typed_shape(shape),
             keep=keep or (),
             drop=drop or (),
             seed=seed,
@@ -61,9 +59,3 @@ def map_regimes(
             **reading,
         )
     deliver(result, out, "map")
-
-
-def _sides(shape: str) -> tuple[int, int]:
-    if not (found := re.fullmatch(r"(\d{1,9})(?:\s*[x×*,]\s*(\d{1,9}))?", shape.strip().lower())):
-        raise InputError(f"--shape takes rows and columns, such as 10x15, not '{shape}'.")
-    return int(found[1]), int(found[2] or found[1])

@@ -31,6 +31,7 @@ Good = Annotated[
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Share the work out on this Dask scheduler.")
 ]
+Drop = Annotated[list[str] | None, Option(metavar="COL", help="Leave a column out.")]
 Group = Annotated[
     str | None, Option(metavar="COL", help="Hold out whole groups of this column, such as lots.")
 ]
@@ -63,6 +64,8 @@ def _read_options(
         str | None, Option(metavar="SQL", help="The SELECT to run, when FILE is a database URL.")
     ] = None,
 ) -> "ReadOptions":
+    from andon._arguments import typed_gap_codes
+
     roles = {}
     for entry in role or ():
         column, _, kind = entry.rpartition("=")
@@ -76,7 +79,7 @@ def _read_options(
         "header_row": header_row,
         "sheet": sheet,
         "day_first": day_first,
-        "missing": [code for code in missing if code.lower() != "none"] if missing else None,
+        "missing": typed_gap_codes(missing) if missing else None,
         "roles": roles,
         "query": query,
     }

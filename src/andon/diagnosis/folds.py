@@ -57,10 +57,10 @@ def plan_split(study: Study, validate: Validation, seed: int) -> Split:
         split = _blocks_within_classes(study.X, study.y, tied_to)
     folds = [fold for fold in split.folds if len(fold.train) and len(fold.test)]
     if not folds:
-        remedy = "Use a finer --group, or leave out --group or --validate."
+        remedy = "Add more rows" if study.lots is None else "Use a finer --group or none"
         raise InputError(
             f"Cannot test on {split.held_out}: no rows would be left to learn from. "
-            f"{remedy if study.lots is not None or validate == 'forward' else 'Add more rows.'}"
+            f"{remedy}{', or leave out --validate' * (validate == 'forward')}."
         )
     if validate == "forward" or units is not None:
         counted_folds = folds[-2:] if len(folds) > 3 else folds[-1:]

@@ -1,6 +1,7 @@
 """`analyze`, from the table to the result."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Unpack, get_args
@@ -107,6 +108,7 @@ def analyze(
         raise InputError("Costs need to know which parts are good. Name their label with --good.")
     study = prepare(table, labels, keep=as_list(keep), drop=as_list(drop), group=group, time=time)
     adjustable = _adjustable(table, study, as_list(settings))
+    table = replace(table, frame=table.frame.clear(), originals={})  # The study has the rows now.
     split = plan_split(study, validate, seed)
     grader = grader_for(study, split, seed)
 

@@ -63,9 +63,7 @@ def prepare(
     time: str | None,
 ) -> Study:
     frame = table.frame
-    group, time = (name and find_column(frame.columns, name) for name in (group, time))
-    if clash := {group, time} & set(labels.columns):
-        raise InputError(f"{quoted(clash)} is the target, so no other option can name it.")
+    group, time = (_other_column(table, labels, name) for name in (group, time))
     roles = with_leaks(frame, find_roles(table), labels)
     if group:
         roles[group] = Role("id", "is the --group, and new parts come from other groups")
@@ -82,7 +80,7 @@ def prepare(
         )
     notes += _remarks_on_classes(labels.classes, counts)
     kept = {find_column(frame.columns, name) for name in keep}
-    study = study_of(table, labels, inputs, X, notes, group=group, time=time, not_lots=kept)
+    study = study_of(table, labels, inputs, X, notes, group=group, time=time, kept=kept)
     return replace(study, excluded=excluded)
 
 
@@ -95,10 +93,13 @@ def study_of(
     *,
     group: str | None,
     time: str | None = None,
-    not_lots: Collection[str] = (),
+    kept: Collection[str] | None = None,
 ) -> Study:
-    """Keep the rows that have a label and a reading, with their times and lots."""
-    frame, group = table.frame, group and find_column(table.frame.columns, group)
+    """Keep the rows that have a label and a reading, with their times and lots.
+
+    The columns in `kept` make no lots. It is None for a job that has no --keep.
+    """
+    frame, group = table.frame, _other_column(table, labels, group)
     usable = labels.codes != UNLABELLED
     if n_blank := int((blank := usable & np.isnan(X).all(axis=1)).sum()):
         notes.append(f"Left out {counted(n_blank, 'row')} in which every input is blank.")
@@ -110,14 +111,13 @@ def study_of(
             "and test, and a few hundred to learn much."
         )
     time = time or _time_column(table)
-    named = (column for column in frame if names_a_lot(column.name) and column.name not in not_lots)
+    named = (c for c in frame if names_a_lot(c.name) and c.name not in (kept or ()))
     lots = ((column.name, _lots(column.filter(usable))) for column in named if not group)
     lot_name, likely_lots = next((pair for pair in lots if pair[1] is not None), ("", None))
     if lot_name:
-        notes.append(
-            f"Rows with the same '{lot_name}' were never split between training and test. If new "
-            f'parts come from these same ones, add --keep "{lot_name}".'
-        )
+        note = f"Rows with the same '{lot_name}' were never split between training and test."
+        remedy = f' If new parts come from these same ones, add --keep "{lot_name}".'
+        notes.append(note if kept is None else note + remedy)
     return Study(
         X=X if usable.all() else X[usable],
         y=y,
@@ -132,6 +132,13 @@ def study_of(
         likely_lots=likely_lots,
         notes=tuple(notes),
     )
+
+
+def _other_column(table: Table, labels: Labels, name: str | None) -> str | None:
+    found = name and find_column(table.frame.columns, name)
+    if found in labels.columns:
+        raise InputError(f"'{found}' is the target, so no other option can name it.")
+    return found
 
 
 def _remarks_on_numbers(inputs: Sequence[Input], X: Floats, labels: Labels) -> Iterator[str]:

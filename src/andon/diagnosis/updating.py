@@ -1,6 +1,5 @@
 """`update`: teach a saved model newly labelled parts, and show what that changed."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -28,7 +27,7 @@ from andon.model.encoding import UNSEEN, Input, encode, find_inputs
 from andon.model.file import load
 from andon.model.model import Model
 from andon.tables.gap_codes import find_gap_codes
-from andon.tables.labels import UNLABELLED, Labels, OneClassError, label_key, read_labels
+from andon.tables.labels import NO_DEFECT, UNLABELLED, Labels, OneClassError, label_key, read_labels
 from andon.tables.names import quoted
 from andon.tables.reader import Source
 from andon.tables.table import DeclaredRole, ReadOptions, Table
@@ -164,15 +163,13 @@ def _new_parts(model: Model, table: Table, group: str | None, *, find_codes: boo
         notes.append(
             f"Took new categories in {quoted(names)} as gaps; only 'andon analyze' learns them."
         )
-    study = study_of(table, labels, tuple(inputs), X, notes, group=group)
-    # An update has no --keep to advise.
-    return replace(study, notes=tuple(re.sub(r" [^.]*--keep.*", "", note) for note in study.notes))
+    return study_of(table, labels, tuple(inputs), X, notes, group=group)
 
 
 def _known_labels(model: Model, table: Table) -> Labels:
     """Number the new parts' labels as the model does."""
     # Naming a label stops the guessing, so a blank is a good part only if it was one in training.
-    named = ["good"] if "good" in model.good else model.classes[:1]
+    named = [NO_DEFECT] if NO_DEFECT in model.good else model.classes[:1]
     try:
         labels = read_labels(table.frame, model.target, named, good_may_lack=True)
     except OneClassError as error:

@@ -62,7 +62,7 @@ def reasons(space: Space, placed: Placement, nodes: Floats) -> pl.Series:
             continue
         near = axis.within_range(nodes[placed.found.node[rows], place])
         value, expected = (
-            numbers(pl.Series(values), column.digits) + column.unit_suffix
+            numbers(values, column.digits) + column.unit_suffix
             for values in (column.encode(cells), near)
         )
         parts.append(f"{column.name} is " + value + "; similar rows have " + expected)

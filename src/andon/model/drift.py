@@ -7,7 +7,8 @@ import numpy as np
 
 from andon._arrays import Floats, Ints
 from andon._wording import percent
-from andon.estimators.bins import GAP, Bins, find_bins
+from andon.estimators.bayes.counts import count_rows
+from andon.estimators.bins import Bins, find_bins
 from andon.estimators.predictor import as_shares, require, require_array
 from andon.model.encoding import Input
 
@@ -115,19 +116,16 @@ def find_distributions(X: Floats, inputs: Sequence[Input], periods: Ints) -> Dis
     tolerance = np.maximum(
         _HEADROOM * moves.max(axis=0), _TYPICAL_MOVES * np.sqrt((moves**2).mean(axis=0))
     )
-    ordered = np.sort(X, axis=0)
-    middle = ((1 - np.isnan(X).mean(axis=0)) * len(X) / 2).astype(np.int64)
-    median = np.nan_to_num(ordered[middle, np.arange(len(inputs))])
+    known = (np.sort(values[~np.isnan(values)]) for values in X.T)
+    median = np.array([values[len(values) // 2] if len(values) else 0.0 for values in known])
     return Distributions(
         bins, shares, median, tolerance.clip(max=_MOST_TOLERANCE), len(X), int(sizes.mean() * step)
     )
 
 
 def _shares(bins: Bins, X: Floats) -> Floats:
-    width = bins.points.shape[1] + 1
-    codes = bins.codes(X).astype(np.int64)
-    cells = np.where(codes == GAP, width - 1, codes) + width * np.arange(len(codes))[:, None]
-    return np.bincount(cells.ravel(), minlength=width * len(codes)).reshape(-1, width) / len(X)
+    counts = count_rows(bins, X, np.zeros(len(X), dtype=np.int64), np.ones(len(X)), 1)[:, :, 0]
+    return np.column_stack([counts, len(X) - counts.sum(axis=1)]) / len(X)
 
 
 def _distances(bins: Bins, before: Floats, now: Floats) -> Floats:

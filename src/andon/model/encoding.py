@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from andon._arrays import Floats
+from andon._arrays import Floats, side_by_side
 from andon._wording import digits_to_tell_apart, number
 from andon.errors import InputError
 from andon.tables.labels import distinct_labels, label_key, natural
@@ -124,11 +124,7 @@ def find_inputs(inputs: Sequence[Input], frame: pl.DataFrame) -> list[pl.Series]
 
 def encode(inputs: Sequence[Input], columns: Sequence[pl.Series]) -> Floats:
     """Return (rows, inputs), with NaN for gaps."""
-    X = np.empty((len(columns[0]), len(inputs)))
-    for start in range(0, len(inputs), 8):  # Eight columns fill a cache line of each row.
-        part = slice(start, start + 8)
-        X[:, part] = np.array(list(map(Input.encode, inputs[part], columns[part]))).T
-    return X
+    return side_by_side(map(Input.encode, inputs, columns), len(columns[0]), len(inputs))
 
 
 def check_units(inputs: Sequence[Input], table: Table) -> None:

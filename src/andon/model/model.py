@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 import polars as pl
 
-from andon._arrays import Floats, Mask
+from andon._arrays import Floats, Mask, blocks
+from andon._work import run_all
 from andon.estimators.predictor import Predictor, require, require_array
 from andon.estimators.tree.nodes import Tree
 from andon.model.calibration import Calibration, decide
@@ -23,7 +25,7 @@ from andon.tables.names import distinct_names
 from andon.tables.reader import Source, read_table
 from andon.tables.table import DeclaredRole, ReadOptions, Table
 
-_BLOCK_CELLS = 4_000_000
+_BLOCK_CELLS = 2_000_000
 _DRIFT_ROWS = 20_000
 DECIMALS = 6
 
@@ -80,12 +82,13 @@ class Model:
     def score(self, table: Table) -> pl.DataFrame:
         """As `predict`, for a table that `read` returned."""
         columns = find_inputs(self.inputs, table.frame)
-        size = max(_BLOCK_CELLS // len(columns), 1)
-        blocks = (
-            [column.slice(start, size) for column in columns]
-            for start in range(0, max(table.frame.height, 1), size)
-        )
-        scores = pl.concat(self.answers(encode(self.inputs, block), block) for block in blocks)
+
+        def score(rows: slice) -> pl.DataFrame:
+            cells = [column.slice(rows.start, rows.stop - rows.start) for column in columns]
+            return self.answers(encode(self.inputs, cells), cells)
+
+        parts = blocks(max(table.frame.height, 1), len(columns), _BLOCK_CELLS)
+        scores = pl.concat(run_all([partial(score, rows) for rows in parts]))
         written = table.as_written()
         # The added names are fixed, so an earlier column of the same name steps aside.
         written.columns = distinct_names([*scores.columns, *written.columns])[scores.width :]
@@ -99,7 +102,7 @@ class Model:
         is_good = self.is_good
         decided = decide(weighted, real, is_good, self.flag_from)
         answers = {
-            "prediction": pl.Series(self.classes).gather(decided),
+            "prediction": pl.Series(self.classes)[decided],
             "probability": pl.Series(real[np.arange(len(X)), decided].round(DECIMALS)),
         }
         if self.good:

@@ -12,7 +12,7 @@ from andon.estimators.neurofuzzy.rules import FuzzyRules
 from andon.estimators.predictor import Predictor, require, require_array
 from andon.estimators.tree.nodes import Tree
 from andon.model.encoding import UNSEEN, Input
-from andon.model.remarks import Remarks
+from andon.model.remarks import Remarks, joined
 from andon.model.rules import fuzzy_term, tree_rules
 
 _SAMPLE_ROWS = 100_000
@@ -43,7 +43,8 @@ def find_usual(X: Floats, rows: Mask, inputs: Sequence[Input]) -> Usual:
     summary = np.empty((3, len(inputs)))
     chosen = np.flatnonzero(rows)
     chosen = chosen[:: len(chosen) // _SAMPLE_ROWS + 1]
-    for j, values in enumerate(np.sort(X[chosen].T, axis=1)):
+    for j in range(len(inputs)):
+        values = np.sort(X[chosen, j])
         values = values[~np.isnan(values)]
         if not len(values):
             summary[:, j] = inputs[j].low, inputs[j].low, inputs[j].high
@@ -83,7 +84,7 @@ class Explainer:
         words = ["no rule of the tree applies"] * len(rules)
         for node in np.flatnonzero(np.bincount(nodes)[1:]) + 1:
             words[node] = rules[node].words(self.inputs)
-        return pl.Series(words).gather(nodes)
+        return pl.Series(words)[nodes]
 
     def _winning_rules(self, rules: FuzzyRules, X: Floats, decided: Ints) -> pl.Series:
         """Name the class's best rule, and those of its conditions that the part meets in part."""
@@ -100,17 +101,16 @@ class Explainer:
             column = self.inputs[rules.terms.column[term]]
             words = f"{column.name} is {fuzzy_term(rules.terms, term, self.inputs)}"
             met = pl.Series((100 * degrees[term, rows]).round().astype(np.int64)).cast(pl.String)
-            remarks.add(rows, f"{words}, met " + met + "%")
-        label = "rule " + pl.Series(winner + 1).cast(pl.String) + ": "
-        return label + remarks.worded("", "no other rule has more points")
+            remarks.add(rows, joined(f"{words}, met ", met, "%"))
+        reasons = remarks.worded("", "no other rule has more points")
+        return joined("rule ", pl.Series(winner + 1).cast(pl.String), ": ", reasons)
 
     def _why_good(self, X: Floats, leading: Ints) -> pl.Series:
         remarks = Remarks(len(X))
         leading = leading[:_NAMED_FOR_GOOD]
         for j in leading:
-            unusual = ~(
-                (X[:, j] >= self.usual.low[j]) & (X[:, j] <= self.usual.high[j])
-            )  # Or blank
+            # A blank is unusual too.
+            unusual = ~((X[:, j] >= self.usual.low[j]) & (X[:, j] <= self.usual.high[j]))
             if unusual.any() and not self.inputs[j].categories:
                 remarks.add(unusual, self._reading(j, X[unusual, j]))
         names = listed([self.inputs[j].name for j in leading])
@@ -156,16 +156,16 @@ class Explainer:
             codes = np.where(
                 values == UNSEEN, len(states) - 1, np.nan_to_num(values, nan=len(states) - 2)
             )
-            return f"{column.name} is " + pl.Series(states).gather(codes.astype(np.int64))
+            return pl.Series([f"{column.name} is {s}" for s in states])[codes.astype(np.int64)]
         levels = pl.Series([f"{column.name} is {level} at " for level in _LEVELS])
         level = (
             (values >= usual.low[j]) * 1 + (values > usual.typical[j]) + (values > usual.high[j])
         )
-        shown = numbers(pl.Series(values, nan_to_null=True), column.digits)
+        shown = numbers(values, column.digits)
         context = (
             f"{column.unit_suffix} ({whose}: {column.show_range(usual.low[j], usual.high[j])})"
         )
-        text = levels.gather(level) + shown + context
+        text: pl.Series = levels[level] + shown + context
         return text.fill_null(f"{column.name} is blank") if text.has_nulls() else text
 
 

@@ -3,6 +3,9 @@
 A Polars call costs as much for one row as for a thousand, so none is made for nothing.
 """
 
+from functools import reduce
+from operator import add
+
 import numpy as np
 import polars as pl
 
@@ -11,6 +14,11 @@ from andon._arrays import Mask
 
 def repeated(text: str | None, n_rows: int) -> pl.Series:
     return pl.Series([text], dtype=pl.String).new_from_index(0, n_rows)
+
+
+def joined(opening: str, *parts: str | pl.Series) -> pl.Series:
+    """Add texts and columns up. Starting from a column takes a fifth of the time for one row."""
+    return reduce(add, parts, pl.Series([opening]))
 
 
 class Remarks:
@@ -37,7 +45,7 @@ class Remarks:
             remark = remark.filter(room)
         everywhere, followers = len(where) == len(rows), self._counts[where] > 0
         if followers.any():
-            earlier = (self.text if everywhere else self.text.gather(where)) + "; "
+            earlier = (self.text if everywhere else self.text[where]) + "; "
             remark = (earlier if followers.all() else earlier.fill_null("")) + remark
         self.text = remark if everywhere else self.text.scatter(where, remark)
         self._counts[where] += 1
@@ -47,5 +55,5 @@ class Remarks:
         n_silent = self.text.null_count()
         if n_silent == len(self.text):
             return repeated(otherwise, n_silent) if isinstance(otherwise, str) else otherwise
-        text = opening + self.text if opening else self.text
+        text = joined(opening, self.text) if opening else self.text
         return text.fill_null(otherwise) if n_silent else text

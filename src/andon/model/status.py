@@ -9,7 +9,7 @@ import polars as pl
 from andon._arrays import Floats, Mask
 from andon._wording import numbers
 from andon.model.encoding import UNSEEN, Input
-from andon.model.remarks import Remarks
+from andon.model.remarks import Remarks, joined
 
 OK = "ok"
 MOST_DARKNESS = 0.5
@@ -65,13 +65,13 @@ def judge(
         if has_outside[j] and column.categories:
             rows = X[:, j] == UNSEEN
             cells = columns[j].filter(rows).cast(pl.String)
-            doubts.add(rows, f"{column.name} '" + cells + "' was not seen in training")
+            doubts.add(rows, joined(f"{column.name} '", cells, "' was not seen in training"))
         elif has_outside[j]:
-            values = numbers(pl.Series(X[outside[:, j], j]), column.digits)
+            values = numbers(X[outside[:, j], j], column.digits)
             seen = column.show_range(column.low, column.high)
             ending = f"{column.unit_suffix}, but training saw {seen}"
             remarks = fatal if limits.vital[j] else doubts
-            remarks.add(outside[:, j], f"{column.name} is " + values + ending)
+            remarks.add(outside[:, j], joined(f"{column.name} is ", values, ending))
         if has_blank[j] and limits.missed[j]:
             doubts.add(blank[:, j], f"{column.name} is blank")
     return fatal.worded("cannot judge: ", doubts.worded("check: ", OK)), fatal.rows

@@ -10,7 +10,7 @@ from andon._arrays import Floats
 from andon._wording import numbers
 from andon.estimators.predictor import require
 from andon.model.encoding import Input
-from andon.model.remarks import Remarks
+from andon.model.remarks import Remarks, joined
 from andon.model.rules import Condition, Rule
 
 
@@ -30,8 +30,8 @@ def broken_limits(window: Rule, X: Floats, inputs: Sequence[Input]) -> pl.Series
         if column.categories:
             remarks.add(rows, f"{column.name} {wanted}")
         else:
-            values = numbers(pl.Series(X[rows, limit.column]), column.digits + 2)
-            remarks.add(rows, f"{column.name} is " + values + f" but {wanted}")
+            values = numbers(X[rows, limit.column], column.digits + 2)
+            remarks.add(rows, joined(f"{column.name} is ", values, f" but {wanted}"))
     return remarks.text
 
 

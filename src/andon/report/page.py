@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from andon import __version__
@@ -19,7 +19,7 @@ BLUE, ORANGE, RED, GREEN, GREY = "#2563a8", "#d97706", "#c0392b", "#1e7f4f", "#8
 
 
 def render(template: str, **context: Any) -> str:
-    return _environment().get_template(template).render(context)
+    return templates().get_template(template).render(context)
 
 
 def plot(traces: Sequence[Mapping[str, Any]], description: str, height: int, **layout: Any) -> Plot:
@@ -48,9 +48,10 @@ def _plotly_script() -> Markup:
 
 
 @cache
-def _environment() -> Environment:
+def templates(*packages: str) -> Environment:
+    """The reports' templates and filters, behind those of any further `packages`."""
     environment = Environment(
-        loader=PackageLoader("andon.report"),
+        loader=ChoiceLoader([PackageLoader(name) for name in (*packages, "andon.report")]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,

@@ -1,7 +1,9 @@
 """Sources whose columns come typed: Polars and pandas frames, Parquet and query results."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -66,9 +68,9 @@ def column_of(name: str, cells: Sequence[object]) -> pl.Series:
     try:
         if kinds == {int, float}:
             return pl.Series(name, cells, dtype=pl.Float64, strict=False)
-        if len(kinds) == 1:
+        if len(kinds) == 1 and kinds != {Decimal}:  # Polars panics at a Decimal that is NaN.
             column = pl.Series(name, cells)
-            if not (column.dtype.is_nested() or column.dtype in (pl.Object, pl.Decimal)):
+            if not (column.dtype.is_nested() or column.dtype == pl.Object):
                 return column
     except (TypeError, ValueError, OverflowError, RuntimeError, pl.exceptions.PolarsError):
         pass
@@ -79,19 +81,24 @@ def column_of(name: str, cells: Sequence[object]) -> pl.Series:
     return pl.Series(name, texts, pl.String)
 
 
-def read_parquet(source: Path | bytes, name: str) -> Part:
+@contextmanager
+def scanned_parquet(source: Path | bytes, name: str) -> Iterator[pl.LazyFrame]:
+    """Yield a scan of the file. What fails within the block is put down to the file."""
     try:
-        scan = pl.scan_parquet(
-            source if isinstance(source, Path) else io.BytesIO(source),
-            glob=False,
-            hive_partitioning=False,
-        )
+        file = source if isinstance(source, Path) else io.BytesIO(source)
+        yield pl.scan_parquet(file, glob=False, hive_partitioning=False)
+    except (FileNotFoundError, PermissionError) as error:
+        raise InputError(f"Cannot open '{name}'. Check that it is there, and readable.") from error
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(f"'{name}' is a damaged Parquet file. Export it again.") from error
+
+
+def read_parquet(source: Path | bytes, name: str) -> Part:
+    with scanned_parquet(source, name) as scan:
         n_rows, n_columns = scan.select(pl.len()).collect().item(), len(scan.collect_schema())
         limits.check_shape(name, n_rows, n_columns)
         limits.check_unpacked_size(name, 8 * n_rows * n_columns)
         frame = scan.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(f"'{name}' is a damaged Parquet file. Export it again.") from error
     return read_columns(frame.get_columns(), name, "parquet")
 
 

@@ -13,7 +13,7 @@ from andon.tables.names import counted, find_column, name_key, quoted
 
 UNLABELLED = -1
 MAX_CLASSES = 100
-_NO_DEFECT = "good"  # The class of rows that are good by saying nothing.
+NO_DEFECT = "good"  # The class of rows that are good by saying nothing.
 _GOOD_WORDS = frozenset({
     "ok", "o.k.", "okay", "good", "pass", "passed", "accept", "accepted", "conforming", "normal",
     "no defect", "no defects", "no fault", "no failure", "gut", "io", "i.o.",
@@ -71,15 +71,17 @@ def _without_zero_decimals(label: str) -> str:
 def distinct_labels(column: pl.Series) -> tuple[dict[str, str], Ints, list[list[str]]]:
     """Merge spellings. Return each key's commonest one, each row's number, and what was merged."""
     text = column.cast(pl.String).alias("text")
-    tally = text.drop_nulls().value_counts().sort(["count", "text"], descending=[True, False])
+    counts = text.to_frame().lazy().drop_nulls().group_by("text").len()
+    tally = counts.collect(engine="streaming").sort(["len", "text"], descending=[True, False])
     spellings: dict[str, list[str]] = {}
     for spelling in tally["text"]:
         if key := label_key(spelling):
             spellings.setdefault(key, []).append(spelling)
     numbers = {s: number for number, group in enumerate(spellings.values()) for s in group}
-    codes = text.replace_strict(numbers, default=UNLABELLED, return_dtype=pl.Int64)
+    places = text.cast(pl.Enum(list(numbers)), strict=False).to_physical().cast(pl.Int32)
+    codes = np.array([*numbers.values(), UNLABELLED])[places.fill_null(-1).to_numpy()]
     names = {key: _without_zero_decimals(group[0].strip()) for key, group in spellings.items()}
-    return names, codes.to_numpy(writable=True), [g for g in spellings.values() if len(g) > 1]
+    return names, codes, [g for g in spellings.values() if len(g) > 1]
 
 
 def read_labels(
@@ -104,12 +106,12 @@ def read_labels(
         shown = quoted(names[key] for key in good_keys)
         notes.append(f"Took {shown} to mean a good part. To change that, use --good.")
 
-    asked = "" in wanted or (_NO_DEFECT in wanted and _NO_DEFECT not in names)
+    asked = "" in wanted or (NO_DEFECT in wanted and NO_DEFECT not in names)
     likely = len(columns) > 1 or len(names) == 1 or silent.mean() >= _BLANK_GOOD_SHARE
     if names and silent.any() and (asked or (likely and not good_keys)):
-        names.setdefault(_NO_DEFECT, _NO_DEFECT)
-        codes[silent] = list(names).index(_NO_DEFECT)
-        good_keys = [key for key in good_keys if key not in ("", _NO_DEFECT)] + [_NO_DEFECT]
+        names.setdefault(NO_DEFECT, NO_DEFECT)
+        codes[silent] = list(names).index(NO_DEFECT)
+        good_keys = [key for key in good_keys if key not in ("", NO_DEFECT)] + [NO_DEFECT]
         where = f"a blank '{columns[0]}'" if len(columns) == 1 else "no flag set"
         if not asked:
             notes.append(

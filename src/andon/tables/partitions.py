@@ -1,7 +1,6 @@
 """Parquet files and folders of any size, in pieces that fit in memory."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import unquote
@@ -10,7 +9,7 @@ import polars as pl
 
 from andon.errors import InputError
 from andon.tables import limits
-from andon.tables.frames import read_columns
+from andon.tables.frames import read_columns, scanned_parquet
 from andon.tables.names import quoted
 
 _CELLS = 4_000_000
@@ -26,8 +25,8 @@ class Partition:
     from_folders: dict[str, str | None]  # Columns spelled out as folders, such as line=3/
 
     def read(self) -> pl.DataFrame:
-        with _reading(self.path):
-            frame = _scan(self.path).slice(self.start, self.n_rows).collect()
+        with scanned_parquet(self.path, self.path.name) as scan:
+            frame = scan.slice(self.start, self.n_rows).collect()
         columns = {column.name: column for column in frame}
         for name, value in self.from_folders.items():
             columns.setdefault(name, pl.Series(name, [value] * len(frame), pl.String))
@@ -45,12 +44,9 @@ def partitions(paths: Sequence[Path]) -> list[Partition]:
         for path in _files(root):
             folders = (part.partition("=") for part in path.relative_to(root).parts[:-1])
             keys = {k: None if v == _HIVE_BLANK else unquote(v) for k, sign, v in folders if sign}
-            with _reading(path):
-                scan = _scan(path)
-                n_rows, names = (
-                    scan.select(pl.len()).collect().item(),
-                    scan.collect_schema().names(),
-                )
+            with scanned_parquet(path, path.name) as scan:
+                n_rows = scan.select(pl.len()).collect().item()
+                names = scan.collect_schema().names()
             columns = tuple(dict.fromkeys([*names, *keys]))
             limits.check_shape(path.name, n_columns=len(columns))
             if found and (odd := set(columns) ^ set(found[0].columns)):
@@ -74,17 +70,3 @@ def _files(root: Path) -> list[Path]:
     # Spark and others keep unfinished files under names that start with _ or a dot.
     files = (path for path in root.rglob("*") if path.is_file() and is_parquet(path))
     return sorted(p for p in files if not any(n[0] in "_." for n in p.relative_to(root).parts))
-
-
-def _scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (FileNotFoundError, PermissionError) as error:
-        raise InputError(f"Cannot open '{path}'. Check that it is there, and readable.") from error
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        raise InputError(f"'{path.name}' is a damaged Parquet file. Export it again.") from error

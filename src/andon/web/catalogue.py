@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from andon._arguments import typed_shape
 from andon.web import controls
 from andon.web.controls import amount, choice, column, columns, is_yes, labels, tick, whole
 from andon.web.forms import Field
@@ -156,7 +157,7 @@ _MAP = Job(
         _DROP,
         _KEEP,
         choice("method", "Method", "kohonen", "elastic", hint="An elastic map is smoother."),
-        Field("shape", "Grid", "text", convert=controls.sides, hint="Such as 10x15."),
+        Field("shape", "Grid", "text", convert=typed_shape, hint="Such as 10x15."),
         _SEED,
     ),
 )

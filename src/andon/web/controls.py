@@ -2,12 +2,12 @@
 
 import math
 import re
-from collections.abc import Iterable
 from datetime import date
 from functools import cache, partial
 from typing import Any
 from zoneinfo import available_timezones
 
+from andon._arguments import typed_gap_codes
 from andon.tables.labels import FLAG_OFF, FLAG_ON, label_key
 from andon.web.forms import FIND, Choices, Field, Form
 from andon.web.preview import Column
@@ -89,18 +89,7 @@ def gap_codes(text: str) -> list[str]:
     (['-999,9', 'Bad', '9999', '-200'], [])
     """
     codes = (code.strip() for code in re.split(r";|(?<!\d),|,(?!\d)", text))
-    return without_none(filter(None, codes))
-
-
-def without_none(codes: Iterable[str]) -> list[str]:
-    """As on the command line, `none` asks for no gap codes. It is not one itself."""
-    return [code for code in codes if code.lower() != "none"]
-
-
-def sides(text: str) -> tuple[int, int]:
-    """One number is a square, as for --shape."""
-    lengths = [_whole(side.strip()) for side in re.split(r"[xX×*,]", text, maxsplit=1)]
-    return lengths[0], lengths[-1]
+    return typed_gap_codes(filter(None, codes))
 
 
 @cache

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from andon._arguments import typed_gap_codes
 from andon.model.model import Model
-from andon.web.controls import without_none
 
 
 class Answer(BaseModel):
@@ -61,7 +61,7 @@ class TableOptions(BaseModel, extra="forbid"):
     header_row: int | None = Field(None, ge=0, lt=10**9)
     sheet: str | None = None
     day_first: bool | None = None
-    missing: Annotated[list[str], AfterValidator(without_none)] | None = None
+    missing: Annotated[list[str], AfterValidator(typed_gap_codes)] | None = None
 
 
 def describe(model: Model) -> Description:

@@ -3,13 +3,12 @@
 from functools import cache
 from typing import Any
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 
-from andon import __version__
-from andon.tables.names import counted
+from andon.report.page import templates
 from andon.web.forms import MOST_LISTED, listed
 from andon.web.wording import in_page_words
 
@@ -35,13 +34,7 @@ def refusal(request: Request, error: HTTPException) -> Response:
 
 @cache
 def _environment() -> Environment:
-    environment = Environment(
-        loader=ChoiceLoader([PackageLoader("andon.web"), PackageLoader("andon.report")]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"counted": counted, "in_page_words": in_page_words}
-    environment.globals |= {"listed": listed, "most_listed": MOST_LISTED, "version": __version__}
+    environment = templates("andon.web")
+    environment.filters |= {"in_page_words": in_page_words}
+    environment.globals |= {"listed": listed, "most_listed": MOST_LISTED}
     return environment

@@ -6,7 +6,7 @@ from itertools import chain, zip_longest
 import numpy as np
 
 from andon._arrays import Mask
-from andon.diagnosis.advice.evidence import Counting, Finding, sides
+from andon.diagnosis.advice.evidence import sides
 from andon.diagnosis.advice.result import DefectRule, Window
 from andon.diagnosis.advice.rules import confirmed, find_rules
 from andon.diagnosis.advice.window import NoWindow, find_window
@@ -32,32 +32,24 @@ def advise(study: Study, split: Split, settings: Mask | None, seed: int) -> Advi
     if not len(split.advice.train) or not len(split.advice.test):
         return Advice(no_window_because="There are too few groups of parts to find and check one.")
     finding, counting = sides(study, split, seed)
-    advice = _rules(study, finding, counting)
     try:
         window, limits = find_window(study, finding, counting, settings)
+        advice = Advice(window=window, limits=limits)
     except NoWindow as why:
-        return replace(advice, no_window_because=str(why))
-    return replace(advice, window=window, limits=limits)
-
-
-def _rules(study: Study, finding: Finding, counting: Counting) -> Advice:
-    """Plain rules first. The columns that they use are then tried in combination."""
+        advice = Advice(no_window_because=str(why))
+    # Plain rules come first. The columns that they use are then tried in combination.
     defects = [k for k in np.argsort(-study.counts, kind="stable").tolist() if not study.is_good[k]]
     candidates = {label: find_rules(finding, label) for label in defects[:_MOST_DEFECTS]}
     by_rank = chain(*zip_longest(*candidates.values(), fillvalue=Rule()))
-    combined = combinations_of(
-        [c.column for rule in by_rank for c in rule.conditions], study.inputs
-    )
-    if combined:
+    columns = [limit.column for rule in by_rank for limit in rule.conditions]
+    if combined := combinations_of(columns, study.inputs):
         categorical = np.pad(finding.categorical, (0, len(combined)))
         finding = replace(finding, X=extended(finding.X, combined), categorical=categorical)
         counting = replace(counting, X=extended(counting.X, combined))
-        candidates = {
-            k: plain and find_rules(finding, k, len(study.inputs))
-            for k, plain in candidates.items()
-        }
+        for label in filter(candidates.get, candidates):
+            candidates[label] = find_rules(finding, label, len(study.inputs))
     inputs = with_combinations(study.inputs, combined)
-    pairs = list(confirmed(study.classes, inputs, counting, candidates))
-    return Advice(
-        tuple(rule for rule, _ in pairs), tuple(saved for _, saved in pairs), tuple(combined)
+    found = dict(confirmed(study.classes, inputs, counting, candidates))
+    return replace(
+        advice, rules=tuple(found), saved_rules=tuple(found.values()), combinations=tuple(combined)
     )

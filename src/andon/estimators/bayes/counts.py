@@ -44,7 +44,7 @@ class BinCounts:
 
     def predict(self, X: Floats) -> Floats:
         scores = np.empty((4 * len(self._evidence), len(X)))
-        for rows in blocks(*X.shape, least=128):
+        for rows in blocks(len(X), X.shape[1], least=128):
             _add_evidence(self.bins.codes(X[rows]), self._evidence, scores, rows.start)
         with np.errstate(divide="ignore"):
             return softmax(scores[: len(self.prior)].T + np.log(self.prior))

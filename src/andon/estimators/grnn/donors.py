@@ -13,6 +13,7 @@ from andon._arrays import Floats, Ints, Mask, Singles
 from andon._kernel import kernel
 from andon.estimators.grnn.linear import Linear
 
+f32 = np.float32
 N_CORRECTIONS = 4
 _NEIGHBOURS = 32
 _MOST_NEIGHBOURS = 96  # With ties
@@ -102,10 +103,8 @@ def _correct(
     distances, nearest = np.empty(by_column.shape[1], np.float32), np.empty(_LANES, np.float32)
     found, scores = np.empty(_MOST_NEIGHBOURS, np.int64), np.empty(queries.shape[1])
     kernels, residuals = np.empty(_MOST_NEIGHBOURS), np.empty(_MOST_NEIGHBOURS)
-    offsets, system = (
-        np.empty((_MOST_NEIGHBOURS + 1, _SLOPES + 1)),
-        np.empty((_SLOPES, _SLOPES + 1)),
-    )
+    offsets = np.empty((_MOST_NEIGHBOURS + 1, _SLOPES + 1))
+    system = np.empty((_SLOPES, _SLOPES + 1))
     for cell in cells:
         query, column = queries[cell], columns[cell]
         if not _choose_axes(
@@ -171,22 +170,10 @@ def _measure(
     for a in range(0, _AXES, 4):
         if weights[a] == 0:
             break
-        x0, q0, w0 = by_column[axes[a]], np.float32(query[axes[a]]), np.float32(weights[a])
-        x1, q1, w1 = (
-            by_column[axes[a + 1]],
-            np.float32(query[axes[a + 1]]),
-            np.float32(weights[a + 1]),
-        )
-        x2, q2, w2 = (
-            by_column[axes[a + 2]],
-            np.float32(query[axes[a + 2]]),
-            np.float32(weights[a + 2]),
-        )
-        x3, q3, w3 = (
-            by_column[axes[a + 3]],
-            np.float32(query[axes[a + 3]]),
-            np.float32(weights[a + 3]),
-        )
+        x0, q0, w0 = by_column[axes[a]], f32(query[axes[a]]), f32(weights[a])
+        x1, q1, w1 = by_column[axes[a + 1]], f32(query[axes[a + 1]]), f32(weights[a + 1])
+        x2, q2, w2 = by_column[axes[a + 2]], f32(query[axes[a + 2]]), f32(weights[a + 2])
+        x3, q3, w3 = by_column[axes[a + 3]], f32(query[axes[a + 3]]), f32(weights[a + 3])
         for donor in range(len(out)):
             d0, d1, d2, d3 = x0[donor] - q0, x1[donor] - q1, x2[donor] - q2, x3[donor] - q3
             out[donor] += (w0 * d0 * d0 + w1 * d1 * d1) + (w2 * d2 * d2 + w3 * d3 * d3)

@@ -79,8 +79,8 @@ class GRNNImputer(OneToOneFeatureMixin, TransformerMixin, GapTolerantEstimator):
             method=self.method,
             spread=None if self.spread == "auto" else float(self.spread),
             seed=check_random_state(self.random_state).randint(2**31 - 1),
-        )
-        _, part = self.restorer_.parts[0]
+        ).learn(rows)
+        part = self.restorer_.parts[0]
         self.spread_ = part.spread if isinstance(part, CompleteRows) else None
         return self
 

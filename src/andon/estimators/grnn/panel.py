@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from scipy.optimize import nnls
 
-from andon._arrays import Floats, Ints, Mask, Singles
+from andon._arrays import Floats, Ints, Mask, Singles, blocks
 from andon._work import Progress, run_all, silent
 from andon.estimators.grnn.candidates import COSTLY, LAGGED, N_CANDIDATES, Candidates
 from andon.estimators.grnn.gaps import Cells, blackouts, pretend_gaps
@@ -47,7 +47,7 @@ class Panel:
         folds = [(self.candidates, sample, sample)]
         if _FOLDS <= len(rows) < _AMPLE_ROWS * rows.shape[1]:
             tried = rng.permutation(len(rows)) % _FOLDS == np.arange(_FOLDS)[:, None]
-            fits = run_all([partial(Candidates.fit, rows[~t], X.shape[1]) for t in tried], "")
+            fits = run_all([partial(Candidates.fit, rows[~t], X.shape[1]) for t in tried])
             folds = [(fit, sample[~t], sample[t]) for fit, t in zip(fits, tried, strict=True)]
         self.blends = self._fit_blends(X, folds, rng)  # (edge or deep, column, correction)
 
@@ -64,7 +64,7 @@ class Panel:
         def work(chosen: Ints) -> None:
             values[chosen] = self._restore(X, completed, cells[chosen])
 
-        tasks = [partial(work, by_row[part]) for part in _blocks(len(cells))]
+        tasks = [partial(work, by_row[part]) for part in blocks(len(cells), cells=_BLOCK)]
         run_all(tasks, "Restoring gaps", progress)
         return cells.rows, cells.columns, values
 
@@ -104,7 +104,7 @@ class Panel:
 
         kinds = [False, True] if self.ordered else [None]
         tasks = [partial(fit, deep, j, *rng.spawn(1)) for deep in kinds for j in range(self.n_own)]
-        return np.reshape(run_all(tasks, ""), (len(kinds), self.n_own, -1))
+        return np.reshape(run_all(tasks), (len(kinds), self.n_own, -1))
 
     def _without(self, X: Floats, column: int, cells: Cells, models: Ints) -> Floats:
         """The cells' rows as they would be with these gaps, and with those of the `models`."""
@@ -142,13 +142,9 @@ class Panel:
         if not self.ordered:
             return None
         linear, completed = self.candidates.plain.linear, np.empty(X.shape, np.float32)
-        for part in _blocks(len(X)):
+        for part in blocks(*X.shape):
             completed[part] = linear.complete(self.scale.forward(X[part])) + linear.mean
         return completed
-
-
-def _blocks(count: int) -> list[slice]:
-    return [slice(start, start + _BLOCK) for start in range(0, count, _BLOCK)]
 
 
 def _blend(corrections: Floats, errors: Floats) -> Floats:

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Floats, Ints, Mask, blocks
 from andon._work import Progress, one_thread, run_all, silent
 from andon.errors import InputError
 from andon.estimators.grnn.sampling import MOST_DONORS, sample_rows
@@ -44,16 +44,15 @@ class Network:
     ) -> Floats:
         """Return, for each query, the weighted mean of the donors' `values` (donors, outputs)."""
         means = np.empty((len(queries), values.shape[1]))
-        step = max(_BLOCK_CELLS // len(values), 16)
         values = values.astype(self.terms.dtype, copy=False)
 
-        def work(starts: range) -> None:
-            for start in starts:
-                weights = _bell(self._distances(queries[start : start + step]), spread)
-                means[start : start + step] = weights @ values / weights.sum(axis=1, keepdims=True)
+        def work(parts: list[slice]) -> None:
+            for rows in parts:
+                weights = _bell(self._distances(queries[rows]), spread)
+                means[rows] = weights @ values / weights.sum(axis=1, keepdims=True)
 
-        starts = range(0, len(queries), step)
-        tasks = [partial(work, starts[first : first + 8]) for first in range(0, len(starts), 8)]
+        parts = blocks(len(queries), len(values), _BLOCK_CELLS, least=16)
+        tasks = [partial(work, parts[eight]) for eight in blocks(len(parts), cells=8)]
         run_all(tasks, "Restoring gaps", progress)
         return means
 

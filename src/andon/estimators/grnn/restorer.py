@@ -1,11 +1,12 @@
 """Restore a whole matrix: any width, categories among the numbers, and values of their kind."""
 
-from typing import Literal
+from functools import partial
+from typing import Literal, Self
 
 import numpy as np
 
 from andon._arrays import Floats, Ints, Mask
-from andon._work import Progress, one_thread, silent
+from andon._work import Progress, one_thread, run_all, silent
 from andon.estimators.grnn.panel import Panel
 from andon.estimators.grnn.plain import CompleteRows
 from andon.estimators.grnn.sampling import group_columns
@@ -16,7 +17,10 @@ _MOST_LEVELS = 24  # The commonest values of a category. Rarer ones are never fi
 
 
 class Restorer:
-    """Learns from `X` on construction. Every column needs a known value."""
+    """Fills the gaps of `X`, or after `learn` those of any rows. Each column needs a known value.
+
+    Without `learn`, a wide table's groups of columns are learnt as they are filled, and let go.
+    """
 
     def __init__(
         self,
@@ -27,38 +31,55 @@ class Restorer:
         method: Method = "residual",
         spread: float | None = None,
         seed: int = 0,
-        progress: Progress = silent,
     ) -> None:
-        rng = np.random.default_rng(seed)
-        self.domain = Domain.fit(X)
-        self.categorical = categorical
+        self.categorical, self.ordered = categorical, ordered
+        self.method, self.spread, self.domain = method, spread, Domain.fit(X)
         levels = [_commonest(X[:, j]) if flag else [np.nan] for j, flag in enumerate(categorical)]
         # A category is spelt out as one 0/1 column for each of its levels.
         self.sources = np.repeat(np.arange(X.shape[1]), list(map(len, levels)))
         self.levels = np.concatenate(levels)
+        self.groups: list[tuple[Ints | slice, int]] = [(slice(None), len(self.sources))]
+        self.seed = seed
+        if method != "paper":
+            with one_thread():
+                self.groups = group_columns(self._spelt_out(X), np.random.default_rng(seed))
+        self.parts: list[Panel | CompleteRows] = []
+
+    def learn(self, X: Floats) -> Self:
         spelt = self._spelt_out(X)
-        self.parts: list[tuple[Ints | slice, Panel | CompleteRows]] = []
-        with one_thread():
-            if method == "paper":
-                self.parts.append((slice(None), CompleteRows(spelt, spread, rng)))
-                return
-            groups = group_columns(spelt, rng)
-            for done, (columns, n_own) in enumerate(groups):
-                progress("Learning from the known cells", done, len(groups))
-                panel = Panel(spelt[:, columns], n_own, self.sources[columns], ordered, rng)
-                self.parts.append((columns, panel))
+
+        def learn(group: int) -> Panel | CompleteRows:
+            return self._learnt(spelt[:, self.groups[group][0]], group)
+
+        self.parts = run_all([partial(learn, group) for group in range(len(self.groups))])
+        return self
 
     def fill(self, X: Floats, wanted: Mask, progress: Progress = silent) -> None:
         """Fill the `wanted` gaps of `X` in place."""
         rows, columns, values = self._restore(X, wanted, progress)
         X[rows, columns] = values
 
+    def _learnt(self, X: Floats, group: int) -> Panel | CompleteRows:
+        rng, (columns, n_own) = np.random.default_rng(self.seed + group), self.groups[group]
+        if self.method == "paper":
+            return CompleteRows(X, self.spread, rng)
+        return Panel(X, n_own, self.sources[columns], self.ordered, rng)
+
     def _restore(self, X: Floats, wanted: Mask, progress: Progress) -> tuple[Ints, Ints, Floats]:
-        spelt, wanted, found = self._spelt_out(X), wanted.take(self.sources, axis=1), []
-        with one_thread():
-            for columns, part in self.parts:
-                rows, places, values = part.restore(spelt[:, columns], wanted[:, columns], progress)
-                found.append((rows, np.arange(spelt.shape[1])[columns][places], values))
+        spelt, wanted = self._spelt_out(X), wanted.take(self.sources, axis=1)
+        by_group, by_block = (progress, silent) if len(self.groups) > 1 else (silent, progress)
+
+        def restore(group: int) -> tuple[Ints, Ints, Floats]:
+            columns, n_own = self.groups[group]
+            if not wanted[:, columns][:, :n_own].any():
+                return np.arange(0), np.arange(0), np.zeros(0)
+            own = spelt[:, columns]
+            part = self.parts[group] if self.parts else self._learnt(own, group)
+            rows, places, values = part.restore(own, wanted[:, columns], by_block)
+            return rows, np.arange(spelt.shape[1])[columns][places], values
+
+        tasks = [partial(restore, group) for group in range(len(self.groups))]
+        found = run_all(tasks, "Restoring gaps", by_group)
         rows, places, values = map(np.concatenate, zip(*found, strict=True))
         if self.categorical.any():
             likeliest_first = np.argsort(-values, kind="stable")

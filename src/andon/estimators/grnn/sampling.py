@@ -3,7 +3,7 @@
 import numpy as np
 
 from andon._arrays import Floats, Ints, Mask
-from andon.estimators.grnn.scaling import Scale
+from andon.estimators.grnn.scaling import scaled_singles
 
 MOST_DONORS = 8192
 MOST_COLUMNS = 96
@@ -32,9 +32,10 @@ def group_columns(X: Floats, rng: np.random.Generator) -> list[tuple[Ints | slic
     width = X.shape[1]
     if width <= MOST_COLUMNS:
         return [(slice(None), width)]
-    sample = X[sample_rows(np.isnan(X), _ROWS_FOR_GROUPING, rng)]
-    scaled = np.nan_to_num(Scale.fit(sample).forward(sample)).T.astype(np.float32, order="C")
-    scaled /= np.linalg.norm(scaled, axis=1, keepdims=True) + 1e-12
+    rows = sample_rows(np.isnan(X), _ROWS_FOR_GROUPING, rng)
+    scaled = scaled_singles(X if len(rows) == len(X) else X[rows]).T.copy()
+    scaled[np.isnan(scaled)] = 0
+    scaled /= np.sqrt(np.einsum("ij,ij->i", scaled, scaled))[:, None] + 1e-12
     groups: list[tuple[Ints | slice, int]] = []
     free = np.arange(width)
     while len(free):

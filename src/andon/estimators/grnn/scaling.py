@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Floats, Ints, Mask, Singles, blocks
 
 _FARTHEST = 1e6  # In widths of the bulk. Nothing is learnt from how much farther a value lies.
 
@@ -25,16 +25,22 @@ class Scale:
     @classmethod
     def fit(cls, rows: Floats) -> Self:
         """Every column needs a known value."""
-        ordered = np.sort(rows.T)  # Gaps go last.
+        parts = blocks(rows.shape[1], len(rows), least=8)
+        return cls(*np.hstack([cls._measures(rows[:, part]) for part in parts]))
+
+    @classmethod
+    def _measures(cls, rows: Floats) -> tuple[Floats, ...]:
+        columns = rows.T.copy()
+        ordered = np.sort(columns)  # Gaps go last.
         last = np.count_nonzero(~np.isnan(ordered), axis=1) - 1
         lowest, low, middle, high, highest = (
             ordered[np.arange(len(ordered)), np.rint(share * last).astype(np.int64)]
             for share in (0, 0.1, 0.5, 0.9, 1)
         )
         width = np.select([high > low, highest > lowest], [high - low, highest - lowest], 1.0)
-        bent = cls(middle, width, np.zeros_like(width), np.ones_like(width)).forward(rows)
+        bent = cls(middle, width, np.zeros_like(width), np.ones_like(width)).forward(columns.T)
         deviation = np.nanstd(bent, axis=0)
-        return cls(middle, width, np.nanmean(bent, axis=0), np.where(deviation > 0, deviation, 1))
+        return middle, width, np.nanmean(bent, axis=0), np.where(deviation > 0, deviation, 1)
 
     def forward(self, values: Floats, columns: Ints | slice = slice(None)) -> Floats:
         with np.errstate(over="ignore"):
@@ -52,6 +58,14 @@ class Scale:
         return values
 
 
+def scaled_singles(rows: Floats) -> Singles:
+    """The rows on their own `Scale`, with no temporary of the table's size."""
+    scale, scaled = Scale.fit(rows), np.empty(rows.shape, np.float32)
+    for part in blocks(*rows.shape):
+        scaled[part] = scale.forward(rows[part])
+    return scaled
+
+
 @dataclass(frozen=True, slots=True)
 class Domain:
     """The values that each column can take: in its range, and whole or one of two if it was so."""
@@ -65,7 +79,7 @@ class Domain:
     def fit(cls, rows: Floats) -> Self:
         low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
         whole, two_valued = np.ones((2, rows.shape[1]), dtype=np.bool_)
-        for block in np.array_split(rows, 1 + len(rows) // 1024):
+        for block in (rows[part] for part in blocks(*rows.shape)):
             if not (whole.any() or two_valued.any()):
                 break
             whole &= ~(block > np.floor(block)).any(axis=0)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Floats, Ints, Mask, blocks
 from andon.estimators.grnn.linear import Linear
 from andon.estimators.grnn.sampling import MOST_DONORS, group_columns, sample_rows
 from andon.estimators.grnn.scaling import Scale
@@ -37,7 +37,7 @@ class Screen:
         usual = float(far.sum(axis=1).clip(max=np.quantile(far.sum(axis=1), 0.9) + 1).mean())
         self.most_slips = max(2.0, 1 + usual + 4 * usual**0.5)
         usable = np.flatnonzero(~np.isnan(sample).all(axis=0))
-        sample = sample[:, usable]
+        sample = sample if len(usable) == X.shape[1] else sample[:, usable]
         for columns, n_own in group_columns(sample, rng) if len(usable) else ():
             judge = _Judge(sample[:, columns], n_own, self.fences[:, usable[columns]], rng)
             self.judges.append((usable[columns], judge))
@@ -52,9 +52,9 @@ class Screen:
             return self.suspects(X)
         errors = np.zeros(X.shape, dtype=np.bool_)
         for columns, judge in self.judges:
-            for start in range(0, len(X), _BLOCK_ROWS):
-                rows, places = judge.contradicted(X[start : start + _BLOCK_ROWS, columns])
-                errors[start + rows, columns[places]] = True
+            for part in blocks(len(X), cells=_BLOCK_ROWS):
+                rows, places = judge.contradicted(X[part, columns])
+                errors[part.start + rows, columns[places]] = True
         far = errors | self.suspects(X)
         errors[far.sum(axis=1) > self.most_slips] = False
         return errors & ~_lasting(far) if ordered else errors

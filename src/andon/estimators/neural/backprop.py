@@ -125,12 +125,8 @@ def _output_errors(scores: Singles, wanted: Singles, output: int, errors: Single
 @kernel
 def _load_batch(examples: Examples, rows: Ints, share: float, state: State) -> None:
     """Copy rows into the batch. What is left over of a short batch gets no weight."""
-    inputs, targets, signals, wanted = (
-        examples.inputs,
-        examples.targets,
-        state.signals,
-        state.wanted,
-    )
+    inputs, targets = examples.inputs, examples.targets
+    signals, wanted = state.signals, state.wanted
     n_outputs = targets.shape[1]
     for i in range(len(rows)):
         row = np.uint64(rows[i])
