@@ -106,7 +106,11 @@ def test_offsets_in_the_file_set_the_clock():
     assert by_clock(track(log(*rows))) == [("06:00", 900), ("06:00", 900)]
 
 
-def test_bad_rows_are_listed_by_their_line(tmp_path):
+@pytest.mark.parametrize("is_long", [False, True])
+def test_bad_rows_are_listed_by_their_line(tmp_path, monkeypatch, is_long):
+    if is_long:
+        monkeypatch.setattr("andon.tables.columns._FEWEST_RESPELT_TIMES", 1)
+        monkeypatch.setattr("andon.activity.bad_rows._BLOCK_ROWS", 5)
     good = [f"2024-05-06 0{hour}:00,2024-05-06 0{hour}:30" for hour in range(5)]
     bad = {
         "2024-05-06 09:00,2024-05-06 08:00": "ends before it starts",
@@ -121,7 +125,7 @@ def test_bad_rows_are_listed_by_their_line(tmp_path):
     result = track(tmp_path / "log.csv")
     assert result.bins["value"].sum() == 5 * 1800
     assert result.bad_rows.select("row", "problem").rows() == list(enumerate(bad.values(), 7))
-    assert result.bad_rows["start"][4] == "soon"
+    assert [f"{row['start']},{row['end'] or ''}" for row in result.bad_rows.to_dicts()] == [*bad]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ import polars as pl
 import pytest
 
 from andon import InputError
-from andon.tables.labels import read_labels
+from andon.tables.labels import distinct_labels, read_labels
 
 
 def labels_of(values, good=(), name="Result"):
@@ -91,3 +91,11 @@ def test_unusable_labels_are_explained(values, good, message):
 def test_several_targets_must_be_flags():
     with pytest.raises(InputError, match="'b' holds '2'"):
         read_labels(pl.DataFrame({"a": [0, 1], "b": [2, 0]}), ["a", "b"])
+
+
+@pytest.mark.parametrize("n_labels", [0, 255, 256, 70_000])
+def test_any_number_of_labels_is_told_from_blanks(n_labels):
+    labels = [f"lot {number:05}" for number in range(n_labels)]
+    names, codes, _ = distinct_labels(pl.Series([None, " ", *labels], dtype=pl.String))
+    assert list(names) == labels
+    assert codes.tolist() == [-1, -1, *range(n_labels)]

@@ -1,10 +1,16 @@
 """What lies far below the first lines must not slip through the fast paths."""
 
+import re
+import sys
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
 import polars as pl
 import pytest
 
 from andon.errors import InputError
-from andon.tables import files
+from andon.tables import columns, files, splitting
 from andon.tables.reader import read_table
 
 N_ROWS = 3000
@@ -91,3 +97,65 @@ def test_a_late_footer(late, line):
 def test_a_late_ragged_row(late, line, after):
     with pytest.raises(InputError, match=f"(?i)line {N_ROWS + 2} of"):
         late(line, after)
+
+
+def long_log(monkeypatch):
+    """Let a few rows take the ways that save memory on many."""
+    monkeypatch.setattr(columns, "_FEWEST_STREAMED_CELLS", 1)
+    monkeypatch.setattr(columns, "_FEWEST_RESPELT_TIMES", 1)
+
+
+@pytest.mark.parametrize(
+    ("layout", "odd"),
+    [
+        ("%Y-%m-%d %H:%M:%S", ["2024-3-04 06:00:00", "2024-03-04 24:00:00", "2024-03-04 06:00:60"]),
+        ("%Y-%m-%dT%H:%M:%S", ["2024-03-04T06:00:00.50", "2024-02-31T06:00:00", "2024-03-04"]),
+        ("%d.%m.%y %H.%M", ["04.03.24 6.00", "04.03.24  06.00", "04.03.2024 06.00"]),
+        ("%m/%d/%Y", ["3/4/2024", "03/04/0024"]),
+        ("%Y%m%d_%H%M%S", []),
+    ],
+)
+def test_long_times_keep_only_the_text_that_their_layout_lacks(read, monkeypatch, layout, odd):
+    long_log(monkeypatch)
+    usual = [f"{datetime(2024, 3, 1) + timedelta(hours=7 * n):{layout}}" for n in range(90)]
+    cells = [*usual[:40], "Bad", None, *odd, *usual[40:]]
+    table = read("n;when\n" + "".join(f"1;{cell or ''}\n" for cell in cells))
+    assert table.frame["when"].dtype == pl.Datetime
+    assert table.originals["when"][0].cells.to_list() == ["Bad", *odd]
+    assert table.written("when").to_list() == cells
+    for rows in ([0, 40, 41, 43, 80], [3]):
+        assert table.written("when", np.array(rows)).to_list() == [cells[row] for row in rows]
+        assert table.row_numbers(np.array(rows)).tolist() == [row + 2 for row in rows]
+
+
+@pytest.mark.parametrize(
+    "layout", ["%y/%m/%d", "%d-%b-%y", "%m/%d/%Y %I:%M %p", "%F %T+02:00", "%F %T.250", "%F"]
+)
+def test_long_times_in_any_layout_keep_their_spelling(read, monkeypatch, layout):
+    long_log(monkeypatch)
+    cells = [f"{datetime(2024, 3, 1) + timedelta(hours=7 * n):{layout}}" for n in range(90)]
+    table = read("Date;Time\n" + "".join(f"{cell};06:20\n" for cell in cells))
+    assert table.frame["Date"].dtype == pl.Datetime
+    assert table.written("Date").to_list() == cells
+    assert table.written("Date", np.array([1, 89])).to_list() == [cells[1], cells[89]]
+
+
+@pytest.mark.parametrize(("cell", "text"), [("ok\u00a0", "ok"), (" ", None), ('""', None)])
+def test_late_padding_is_trimmed(late, monkeypatch, cell, text):
+    long_log(monkeypatch)
+    assert late(f"12;3.5;{cell};1").frame["result"][N_ROWS] == text
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="Reads /proc")
+def test_a_mapped_file_leaves_the_memory_before_it_is_parsed(save, monkeypatch):
+    path = save("a;b\n" + "1.5;ok\n" * 10**6, "mapped.csv")
+    parse, resident = splitting._parse, []
+
+    def watched(*args):
+        maps = Path("/proc/self/smaps").read_text()
+        resident.extend(re.findall(rf"{re.escape(str(path))}\n.*?Rss: +(\d+)", maps, re.DOTALL))
+        return parse(*args)
+
+    monkeypatch.setattr(splitting, "_parse", watched)
+    assert read_table(path).frame.height == 10**6
+    assert resident == ["0"]

@@ -23,6 +23,7 @@ Problem = Literal[
 _PROBLEMS = ("", *get_args(Problem))
 _STRAY_GAP_DAYS, _STRAY_SHARE = 120, 0.01
 _GRACE = 7 * DAY
+_BLOCK_ROWS = 2**18
 
 
 class Problems:
@@ -52,18 +53,22 @@ class Problems:
             )
         if len(rows):
             notes.append(f"Left out {counted(len(rows), 'bad row')} ({found}). See bad_rows.csv.")
-        cells = table.written if len(rows) else table.frame.get_column
         reasons = pl.Series(_PROBLEMS).gather(codes)
-        listed = {part: cells(name).gather(rows) for part, name in columns.items()}
-        return pl.DataFrame({"row": table.row_numbers()[rows], "problem": reasons, **listed})
+        listed = {
+            part: table.written(name, rows) if len(rows) else table.frame[name].clear()
+            for part, name in columns.items()
+        }
+        return pl.DataFrame({"row": table.row_numbers(rows), "problem": reasons, **listed})
 
 
 def strays(starts: Ints, known: Mask) -> Mask:
     """A few rows that months of silence part from the rest, such as 1970 or a mistyped year."""
     is_stray = (starts < FIRST_TIME) | (starts > LAST_TIME)
-    days = starts[known & ~is_stray]
-    days -= FIRST_TIME
-    counts = np.bincount(np.floor_divide(days, DAY, out=days), minlength=1)
+    counts = np.zeros((LAST_TIME - FIRST_TIME) // DAY + 1, dtype=np.int64)
+    for row in range(0, len(starts), _BLOCK_ROWS):
+        block = slice(row, row + _BLOCK_ROWS)
+        days = (starts[block][known[block] & ~is_stray[block]] - FIRST_TIME) // DAY
+        counts += np.bincount(days, minlength=len(counts))
     busy = np.flatnonzero(counts)
     if len(busy) < 2:
         return is_stray

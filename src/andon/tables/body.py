@@ -66,7 +66,7 @@ def cut_body(
 
     if is_blank.any():
         is_empty_row = is_blank & ~grid[LINE].is_in(
-            pl.Series(empty_lines, dtype=pl.Int64).implode()
+            pl.Series(empty_lines, dtype=grid[LINE].dtype).implode()
         )
         if request.keep_blank_rows:
             is_data |= is_empty_row & (grid[LINE] < grid[LINE].filter(is_data)[-1])
@@ -91,7 +91,7 @@ def cut_body(
 
 def _is_blank(column: pl.Series) -> pl.Series:
     if column.dtype == pl.String:
-        return (column.str.strip_chars() == "").fill_null(True)
+        return ~column.str.contains(r"\S").fill_null(False)
     return column.is_null()
 
 

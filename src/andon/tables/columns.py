@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from statistics import mode
 
 import polars as pl
 
@@ -14,6 +15,8 @@ from andon.tables.table import DeclaredRole, Original
 from andon.tables.words import UNIT, is_gap_word
 
 _SAMPLE_CELLS = 60
+_FEWEST_STREAMED_CELLS = 100_000
+_FEWEST_RESPELT_TIMES = 1_000_000  # Fewer take little memory, and the check takes time.
 _EXACT_DIGITS = 15  # Longer whole numbers are serials: neither Excel nor a float keeps them.
 _MOST_STRAY_SHARE = 0.1
 _LOT_CODE = re.compile(r"\d+E\d+")  # A float to any parser, but an export writes 1.2E+05.
@@ -77,9 +80,18 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Datetime:
         zone = "%:z" if getattr(cells.dtype, "time_zone", None) else ""
         return cells.dt.to_string(f"%Y-%m-%d %H:%M:%S%.f{zone}")
-    text = cells.cast(pl.String).str.strip_chars(_PADDING)
+    text = cells.cast(pl.String)
+    if len(text) < _FEWEST_STREAMED_CELLS or _is_padded(text):
+        text = text.str.strip_chars(_PADDING)
     is_blank = text == ""
     return text.set(is_blank.fill_null(False), None) if is_blank.any() else text
+
+
+def _is_padded(text: pl.Series) -> bool:
+    """Look piece by piece, since trimming copies all the text even where it changes none."""
+    cell = pl.first()
+    shrinks = cell.str.strip_chars(_PADDING).str.len_bytes() < cell.str.len_bytes()
+    return bool(text.to_frame().lazy().select(shrinks.any()).collect(engine="streaming").item())
 
 
 def sample_of(cells: pl.Series) -> list[str]:
@@ -275,8 +287,23 @@ def _as_times(
     n_times = typed.values.count()
     if role is None and not (n_times and _are_few(_strays(typed, conventions)[0], n_times)):
         return Typed(cells, resembles="time") if n_times else None
-    typed.originals, typed.guessed_day_first = [Original(cells)], guessed
+    original = Original(cells)
+    if len(cells) >= _FEWEST_RESPELT_TIMES and not year_first:
+        original = _by_layout(cells, typed.values, sample, bool(day_first)) or original
+    typed.originals, typed.guessed_day_first = [original], guessed
     return typed
+
+
+def _by_layout(
+    cells: pl.Series, values: pl.Series, sample: list[str], day_first: bool
+) -> Original | None:
+    """Keep only the cells that their times would not spell again: text takes four times as much."""
+    found = mode(times.padded_layout(cell, day_first) for cell in sample)
+    if found is None:
+        return None
+    layout, pattern = found
+    rows = (~(cells.str.contains(pattern) & values.is_not_null()) & cells.is_not_null()).arg_true()
+    return Original(cells.gather(rows), rows, layout) if 2 * len(rows) < len(cells) else None
 
 
 def _could_be_dates(sample: list[str]) -> bool:

@@ -66,6 +66,7 @@ def read_delimited(data: Bytes, name: str, path: Path | None, request: Request) 
         limits.check_shape(name, n_rows=rows.count("\n") - HEAD_ROWS)
     numeric, decimal = _plainly_numeric(body, column_names(layout, rows.width), rows, request)
     n_cells = min(max(rows.width, *map(len, body)), 2 * limits.MAX_COLUMNS)
+    has_apostrophes = utf8.find(b"'") >= 0  # Now, while the file's pages are in memory.
     grid = split_quickly(rows, n_cells, numeric, decimal) or split_exactly(rows)
     if decimal == "," and request.decimal is None:
         layout.notes.append(COMMA_NOTE)
@@ -84,7 +85,7 @@ def read_delimited(data: Bytes, name: str, path: Path | None, request: Request) 
         empty_lines = []  # In a lone column they are its gaps, unless the file is double-spaced.
     part = cut_body(grid.cells, layout, name, reading, request, empty_lines)
     _refuse_short_rows(part, grid, layout)
-    if utf8.find(b"'") < 0:
+    if not has_apostrophes:
         return part
     columns = (unshield(cells) if cells.dtype == pl.String else cells for cells in part.cells)
     return replace(part, cells=pl.DataFrame(list(columns)))

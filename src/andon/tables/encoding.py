@@ -76,6 +76,12 @@ def blocks_of(data: Bytes, start: int = 0, overlap: int = 0) -> Iterator[NDArray
         yield codes[offset : offset + _BLOCK_BYTES + overlap]
 
 
+def release(data: Bytes) -> None:
+    """Give back the pages of a mapped file, which count as memory once they have been read."""
+    if isinstance(data, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED"):
+        data.madvise(mmap.MADV_DONTNEED)
+
+
 def _first_telling_line(data: Bytes) -> int | None:
     """Return the offset of the first line that is more than ASCII: all a detector can go by."""
     if b"\0" in data[:16]:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from andon.tables.encoding import Bytes, blocks_of
+from andon.tables.encoding import Bytes, blocks_of, release
+
+_MAPPED_BLOCKS = 256
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -33,8 +35,12 @@ class RawRows:
         return self.utf8[offset + 1 :]
 
     def count(self, char: str) -> int:
-        blocks = blocks_of(self.utf8, self.start())
-        return sum(int(np.count_nonzero(block == ord(char))) for block in blocks)
+        total = 0
+        for index, block in enumerate(blocks_of(self.utf8, self.start()), 1):
+            total += int(np.count_nonzero(block == ord(char)))
+            if index % _MAPPED_BLOCKS == 0:  # The parsed cells may fill the memory by now.
+                release(self.utf8)
+        return total
 
     def has_quoted_cells(self) -> bool:
         """Tell quotes that open a cell from those inside one, as in 1/2"."""

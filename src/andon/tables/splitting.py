@@ -13,7 +13,7 @@ import polars as pl
 from andon.errors import InputError
 from andon.tables import limits
 from andon.tables.body import LINE
-from andon.tables.encoding import Bytes
+from andon.tables.encoding import Bytes, release
 from andon.tables.layout import HEAD_ROWS
 from andon.tables.names import counted
 from andon.tables.raw import RawRows
@@ -117,6 +117,7 @@ def split_quickly(
         numeric = {index: dtype for index, dtype in numeric.items() if dtype != pl.Int64}
     if numeric and decimal == "," and rows.has_thousands_points():
         numeric = {}
+    release(rows.utf8)
     try:
         columns = _parse(rows, n_cells, numeric, decimal, is_quoted)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
@@ -130,7 +131,7 @@ def split_quickly(
         return None
 
     first = rows.n_skipped + 1
-    lines = pl.int_range(first, first + len(columns[0]), eager=True).alias(LINE)
+    lines = pl.int_range(first, first + len(columns[0]), dtype=pl.UInt32, eager=True).alias(LINE)
     grid = pl.DataFrame([*columns[: rows.width], lines])
     suspects = columns[rows.width - 1].is_null().arg_true()
     if suspects.is_empty():

@@ -41,16 +41,30 @@ class Reading:
 
 @dataclass(frozen=True, slots=True)
 class Original:
-    """Cells as the source held them: those at `rows`, or the whole column."""
+    """Cells as the source held them: those at `rows`, or the whole column.
+
+    A column of times may have a `layout`, which spells all its other cells.
+    """
 
     cells: pl.Series
     rows: pl.Series | None = None
+    layout: str | None = None
+
+    def at(self, rows: Ints) -> "Original":
+        """Return the original of a column that holds only these ascending `rows`."""
+        if self.rows is None:
+            return Original(self.cells.gather(rows))
+        _, own, places = np.intersect1d(self.rows, rows, assume_unique=True, return_indices=True)
+        return Original(self.cells.gather(own), pl.Series(places), self.layout)
 
     def restore(self, column: pl.Series) -> pl.Series:
         if self.rows is None:
             return self.cells.alias(column.name)
+        if self.layout:
+            column = column.dt.to_string(self.layout)
         dtype = pl.String if pl.String in (column.dtype, self.cells.dtype) else column.dtype
-        return column.cast(dtype).clone().scatter(self.rows, self.cells.cast(dtype))
+        column = column.cast(dtype).clone()
+        return column.scatter(self.rows, self.cells.cast(dtype)) if len(self.rows) else column
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -69,19 +83,19 @@ class Table:
     originals: Mapping[str, tuple[Original, ...]] = field(default_factory=dict, repr=False)
     lines: pl.Series | None = field(default=None, repr=False)
 
-    def row_numbers(self) -> Ints:
+    def row_numbers(self, rows: Ints | None = None) -> Ints:
         """Number the rows as Excel would show the file; from 1 for other sources, or several."""
         if self.lines is None:
-            return np.arange(1, self.frame.height + 1)
-        return self.lines.cast(pl.Int64).to_numpy()
+            return (np.arange(self.frame.height) if rows is None else rows) + 1
+        return (self.lines if rows is None else self.lines.gather(rows)).cast(pl.Int64).to_numpy()
 
     def as_written(self) -> pl.DataFrame:
         """Return the frame with blanked cells put back and times as the source spelled them."""
         return pl.DataFrame([self.written(name) for name in self.frame.columns])
 
-    def written(self, name: str) -> pl.Series:
-        """Do as `as_written` for one column."""
-        column = self.frame[name]
+    def written(self, name: str, rows: Ints | None = None) -> pl.Series:
+        """Do as `as_written` for one column, or for some of its rows in ascending order."""
+        column = self.frame[name] if rows is None else self.frame[name].gather(rows)
         for original in reversed(self.originals.get(name, ())):
-            column = original.restore(column)
+            column = (original if rows is None else original.at(rows)).restore(column)
         return column

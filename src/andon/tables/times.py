@@ -30,6 +30,12 @@ _CLOCK_ALONE = re.compile(_CLOCK, re.I)
 _MOST_FORMATS = 10
 _SHORT_DATE = r"^\d\d[-/.]\d\d[-/.]\d\d\b"
 _SPAN_RATIO = 5  # Of two readings of dates, one that spreads them so much wider is wrong.
+_PADDED_FIELDS = {
+    "%Y": "[0-9]{4}",
+    "%H": "(?:[01][0-9]|2[0-3])",
+    **dict.fromkeys(("%y", "%m", "%d"), "[0-9]{2}"),
+    **dict.fromkeys(("%M", "%S"), "[0-5][0-9]"),
+}
 _DAY_END = r"([ T])24(:00)"
 _PROOFS = {  # Of the day being first, and of the month.
     True: r"^(?:1[3-9]|2\d|3[01])[-/.] ?(?:0?[1-9]|1[0-2])[-/.] ?\d\d",
@@ -91,18 +97,26 @@ def _format_of(cell: str, day_first: bool) -> str | None:
     return date + parts["joint"] + ("%H%M%S" if parts["digits"] else _clock_format(parts))
 
 
+def padded_layout(example: str, day_first: bool) -> tuple[str, str] | None:
+    """Return the format of a time in plain digits, and a pattern for all that it would write."""
+    layout = _format_of(example, day_first)
+    if layout is None or set(re.findall("%.", layout)) - _PADDED_FIELDS.keys():
+        return None
+    pattern = re.sub("%.", lambda field: _PADDED_FIELDS[field[0]], layout.replace(".", "[.]"))
+    return layout, f"^{pattern}$"
+
+
 def no_times(cells: pl.Series) -> pl.Series:
     return pl.Series(cells.name, dtype=pl.Datetime("us")).extend_constant(None, len(cells))
 
 
 def parse_times(cells: pl.Series, day_first: bool) -> pl.Series:
     """Return `cells` as Datetime, null where they hold none. Times with offsets become UTC."""
-    times = no_times(cells)
-    rows, left = cells.is_not_null().arg_true(), cells.drop_nulls()
+    times, rows = None, cells.is_not_null().arg_true()
     tried: set[str | None] = {None}
     in_utc = None
-    while len(left) and len(tried) <= _MOST_FORMATS:
-        examples = left.gather_every(len(left) // 200 + 1)
+    while len(rows) and len(tried) <= _MOST_FORMATS:
+        examples = cells.gather(rows.gather_every(len(rows) // 200 + 1))
         formats = ((cell, _format_of(cell, day_first)) for cell in examples)
         example, layout = next((pair for pair in formats if pair[1] not in tried), ("", None))
         if layout is None:
@@ -112,17 +126,20 @@ def parse_times(cells: pl.Series, day_first: bool) -> pl.Series:
         if in_utc not in (None, has_offset):  # Local times cannot be placed among UTC ones.
             continue
         in_utc = has_offset
+        left = cells if times is None else cells.gather(rows)  # The first pass copies no text.
         text = left.str.replace(r"(:\d\d),(\d)", "$1.$2") if "," in example else left
         parsed = text.str.to_datetime(layout, strict=False, time_unit="us", cache=False)
         parsed = parsed.dt.replace_time_zone(None)
         found = (parsed >= datetime(1000, 1, 1)).fill_null(False)  # %Y also takes two digits.
-        if len(rows) == len(cells) and found.all():
-            times = parsed
-            break
-        times = times.scatter(rows.filter(found), parsed.filter(found))
-        rows, left = rows.filter(~found), left.filter(~found)
+        if times is None:
+            rows = (~found & cells.is_not_null()).arg_true()
+            times = parsed.scatter(rows, None) if found.sum() < parsed.count() else parsed
+        else:
+            times = times.scatter(rows.filter(found), parsed.filter(found))
+            rows = rows.filter(~found)
+    times = no_times(cells) if times is None else times
     times = times.dt.replace_time_zone("UTC") if in_utc else times
-    if times.null_count() > cells.null_count() and (late := left.str.contains(_DAY_END)).any():
+    if len(rows) and (late := (left := cells.gather(rows)).str.contains(_DAY_END)).any():
         midnights = parse_times(left.filter(late).str.replace(_DAY_END, "${1}00${2}"), day_first)
         if midnights.dtype == times.dtype:
             times = times.scatter(rows.filter(late), midnights + timedelta(days=1))
