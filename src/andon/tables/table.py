@@ -1,7 +1,7 @@
 """A table as read, and the options that override each guess made while reading it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal, TypedDict
 
@@ -88,6 +88,10 @@ class Table:
         if self.lines is None:
             return (np.arange(self.frame.height) if rows is None else rows) + 1
         return (self.lines if rows is None else self.lines.gather(rows)).cast(pl.Int64).to_numpy()
+
+    def without_rows(self) -> "Table":
+        """Return the names, types and notes alone, so that the cells can be freed."""
+        return replace(self, frame=self.frame.clear(), originals={})
 
     def as_written(self) -> pl.DataFrame:
         """Return the frame with blanked cells put back and times as the source spelled them."""
