@@ -1,12 +1,13 @@
 """Checks and conversions for the arguments that several jobs take."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from andon._wording import quoted
 from andon.errors import InputError
 
 
@@ -36,3 +37,8 @@ def typed_shape(text: str) -> tuple[int, int]:
 def typed_gap_codes(codes: Iterable[str]) -> list[str]:
     """Where no empty list can be typed, `none` asks for no gap codes. It is not one itself."""
     return [code for code in codes if code.lower() != "none"]
+
+
+def check_choice(option: str, given: object, choices: Sequence[str]) -> None:
+    if given not in choices:
+        raise InputError(f"{option} takes {quoted(choices, 10)}, not '{given}'.")

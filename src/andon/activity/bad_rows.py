@@ -6,10 +6,10 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Ints, Mask
+from andon._wording import counted, quoted
 from andon.activity.clock import FIRST_TIME, LAST_TIME
 from andon.activity.spans import DAY
 from andon.errors import InputError
-from andon.tables.names import counted, quoted
 from andon.tables.table import Table
 
 Problem = Literal[

@@ -3,13 +3,13 @@
 import numpy as np
 
 from andon._arrays import Ints, Mask
+from andon._wording import quoted
 from andon.activity.occupancy import seconds_per_bin
 from andon.activity.records import Records
 from andon.activity.request import Request
 from andon.activity.result import CategoryHours
 from andon.errors import InputError
 from andon.tables.labels import FLAG_ON, label_key
-from andon.tables.names import quoted
 
 _RUNNING = FLAG_ON | {
     "run", "running", "active", "on", "busy", "working", "producing", "production", "productive",

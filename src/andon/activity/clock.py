@@ -12,10 +12,10 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Ints
+from andon._wording import quoted
 from andon.activity.groups import Groups
 from andon.activity.spans import DAY, HOUR
 from andon.errors import InputError
-from andon.tables.names import quoted
 
 Meaning = Literal["earliest", "latest"]
 FIRST_TIME, LAST_TIME = (int(np.datetime64(year, "us").astype(int)) for year in ("1900", "2200"))

@@ -8,7 +8,8 @@ from typing import Unpack
 
 import numpy as np
 
-from andon._arguments import as_list, check_seed
+from andon._arguments import as_list, check_choice, check_seed
+from andon._wording import quoted
 from andon._work import Progress, run_all, silent
 from andon.activity import clock, tables
 from andon.activity.intervals import bin_intervals, bin_states
@@ -23,7 +24,6 @@ from andon.activity.watch import COVERAGE
 from andon.activity.workdays import Holiday, holiday_calendar, listed_holidays
 from andon.errors import InputError
 from andon.estimators.forecast.forecaster import METHODS, Forecaster, Method, NoRhythmWarning
-from andon.tables.names import check_choice, quoted
 from andon.tables.reader import Source, read_table
 from andon.tables.table import ReadOptions
 

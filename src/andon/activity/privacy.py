@@ -2,7 +2,7 @@
 
 import re
 
-from andon.tables.names import quoted
+from andon._wording import quoted
 from andon.tables.table import Table
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+from andon._arguments import check_choice
 from andon.errors import InputError
-from andon.tables.names import check_choice
 from andon.tables.table import DeclaredRole
 
 LogKind = Literal["intervals", "states", "samples"]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from andon._arrays import Floats, Ints, Mask
+from andon._wording import counted
 from andon.activity import clock
 from andon.activity.binned import Binned
 from andon.activity.grid import lay_out
@@ -12,7 +13,6 @@ from andon.activity.request import Request
 from andon.activity.spans import DAY, DEFAULT_BIN, MINUTE, SECOND, fits_a_day, span_text
 from andon.errors import InputError
 from andon.estimators.forecast.days import ratio
-from andon.tables.names import counted
 
 _FINEST_OWN_BIN = 5 * MINUTE
 _FEW_REPEATS = 0.25

@@ -9,10 +9,10 @@ import polars as pl
 
 from andon._arguments import as_list
 from andon._arrays import Floats
+from andon._wording import quoted
 from andon.activity.privacy import public_notes
 from andon.errors import InputError
 from andon.estimators.forecast.days import filled
-from andon.tables.names import quoted
 from andon.tables.reader import read_table
 from andon.tables.table import Table
 

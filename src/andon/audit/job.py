@@ -6,7 +6,7 @@ from typing import Unpack, get_args
 
 from andon._arguments import as_list
 from andon._arrays import Ints
-from andon._wording import number, percent
+from andon._wording import number, percent, quoted
 from andon._work import Progress, run_all, silent
 from andon.audit.profiles import gap_map, profile
 from andon.audit.repeats import duplicate_findings, near_copies, renamed_categories, repeated_rows
@@ -14,7 +14,6 @@ from andon.audit.result import Audit, ClassCount, ColumnProfile, Finding, Topic
 from andon.audit.sensors import sensor_findings
 from andon.tables.labels import Labels, OneClassError, read_labels
 from andon.tables.leaks import with_leaks
-from andon.tables.names import quoted
 from andon.tables.reader import Source, read_table
 from andon.tables.roles import Role, as_numbers, find_roles
 from andon.tables.table import ReadOptions, Table

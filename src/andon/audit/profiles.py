@@ -4,9 +4,8 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Array, Floats, Ints
-from andon._wording import digits_to_tell_apart, number
+from andon._wording import counted, digits_to_tell_apart, number, quoted
 from andon.audit.result import ColumnProfile, GapMap
-from andon.tables.names import counted, quoted
 from andon.tables.roles import Role, as_numbers
 
 _BARS = 24

@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Floats, Ints
+from andon._wording import counted
 from andon._work import one_thread
 from andon.audit.result import Finding
-from andon.tables.names import counted
 from andon.tables.roles import as_numbers
 
 _NEAR_COPY = 0.999

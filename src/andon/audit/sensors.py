@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from andon._arrays import Floats, Ints
-from andon._wording import number
+from andon._wording import counted, number
 from andon.audit.result import Finding
 from andon.estimators.gross_errors.criteria import fences
-from andon.tables.names import counted
 
 _SHORTEST_STUCK = 10
 _FEWEST_LEVELS = 10  # A column with fewer values is a setting, which is meant to stand still.

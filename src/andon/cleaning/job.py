@@ -6,8 +6,9 @@ from typing import Literal, Unpack, get_args
 import numpy as np
 import polars as pl
 
-from andon._arguments import as_list, check_seed
+from andon._arguments import as_list, check_choice, check_seed
 from andon._arrays import Ints
+from andon._wording import quoted
 from andon._work import Progress, one_thread, silent
 from andon.cleaning import editing, remarks
 from andon.cleaning.order import follows_labels, row_sequence
@@ -20,7 +21,7 @@ from andon.estimators.grnn.restorer import Method
 from andon.estimators.gross_errors.criteria import Criterion
 from andon.tables.labels import Labels, read_labels
 from andon.tables.leaks import with_leaks
-from andon.tables.names import check_choice, find_column, quoted
+from andon.tables.names import find_column
 from andon.tables.reader import Source, read_table
 from andon.tables.roles import Role, find_roles
 from andon.tables.table import ReadOptions, Table

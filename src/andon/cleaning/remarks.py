@@ -2,13 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from andon._wording import percent
+from andon._wording import counted, percent, quoted
 from andon.cleaning.restoration import Restoration
 from andon.cleaning.result import CleanedColumn, LeftAlone
 from andon.cleaning.selection import FILL_ALL, has_at_most
 from andon.cleaning.validation import MOST_ROWS, Validation
 from andon.estimators.grnn.sampling import MOST_COLUMNS, MOST_DONORS
-from andon.tables.names import counted, quoted
 
 _MOST_CLASSES = 10
 

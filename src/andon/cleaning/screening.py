@@ -8,11 +8,11 @@ import numpy as np
 from scipy.special import bdtrc
 
 from andon._arrays import Floats, Ints, Mask
+from andon._wording import quoted
 from andon.cleaning.selection import Column, has_at_most
 from andon.estimators.gross_errors.contradiction import Screen
 from andon.estimators.gross_errors.criteria import Criterion
 from andon.tables.labels import UNLABELLED, Labels
-from andon.tables.names import quoted
 
 _FLUKE = 0.1
 

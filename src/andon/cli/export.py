@@ -28,8 +28,8 @@ def export(
     ] = None,
 ) -> None:
     """Write a model as ONNX or SQL, to score parts without Python."""
+    from andon._wording import quoted
     from andon.export.job import export_model
-    from andon.tables.names import quoted
 
     path = out or f"{Path(model).stem}.{to.lower()}"
     written = export_model(model, to, path, dialect=dialect, table=table, prefix=prefix)

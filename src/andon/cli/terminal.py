@@ -63,7 +63,9 @@ def deliver(result: Result, out: Path | None, command: str) -> None:
     """Write a job's folder and print its summary."""
     from andon.report.folder import renderer, write_results
 
-    *others, report = write_results(result, out or f"{short_name(result.source)}-{command}")
+    with progress_bar() as progress:
+        progress("Writing the results", 0, 1)  # A large workbook takes longer than its job.
+        *others, report = write_results(result, out or f"{short_name(result.source)}-{command}")
     say(renderer(result).text(result))
     say_notes(result.notes)
     say(f"Report: {report} (beside it: {', '.join(path.name for path in others)})")

@@ -26,7 +26,8 @@ def fit_calibration(
     """Maximise the likelihood of the held-out labels. A pull to `start` settles the rest."""
     rows, weights = thinned(np.arange(len(y)), y, _MOST_ROWS)
     n_classes, y = weighted.shape[1], y[rows]
-    logs, truth = np.log(weighted[rows] + FLOOR), np.eye(n_classes)[y]
+    # Sums over a few classes are several times faster when each class's rows lie together.
+    logs, truth = map(np.asfortranarray, (np.log(weighted[rows] + FLOOR), np.eye(n_classes)[y]))
     # The background is fitted as a part of each class's own share, which bounds its sum below 1.
     usual = (weights @ truth + 0.5) / (weights.sum() + n_classes / 2)
     plain = np.concatenate(([start.slope], start.offsets, (start.background / usual).clip(0, 0.9)))
@@ -39,7 +40,7 @@ def fit_calibration(
     def loss(parameters: Floats) -> tuple[float, Floats]:
         trial, drift = unpacked(parameters), parameters - plain
         shares = softmax(trial.slope * logs + trial.offsets)
-        own = shares[np.arange(len(y)), y]
+        own = (shares * truth).sum(axis=1)
         real = trial.explained * own + trial.background[y] + 1e-300
         misses = (shares - truth) * (weights * trial.explained * own / real)[:, None]
         by_background = ((weights / real) @ own - (weights / real) @ truth) * usual

@@ -4,8 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from andon._arrays import Ints
+from andon._arrays import Floats, Ints
 from andon._work import Progress
+from andon.diagnosis.folds import Split
 from andon.diagnosis.study import Study
 from andon.estimators.base import Classifier, TrainingSet, class_weights, thinned
 from andon.estimators.bayes.classifier import NaiveBayesClassifier
@@ -25,18 +26,37 @@ CANDIDATES: dict[str, Callable[[int], Classifier]] = {
     "neurofuzzy": lambda seed: NeuroFuzzyClassifier(random_state=seed),
 }
 COMMITTEE_MEMBERS = ("tree", "bayes", "network")  # Its first, in its order
-MOST_FOLD_ROWS = 200_000
+_MOST_FOLD_ROWS = 200_000
+_LARGE_TABLE_BYTES = 50_000_000
 
 
-def training_set(study: Study, rows: Ints | None, balance: bool) -> TrainingSet:
+def training_set(
+    study: Study, rows: Ints | None, balance: bool, earlier_counts: Floats | float = 0.0
+) -> TrainingSet:
     """Return all rows, or those of a fold. A very large fold is thinned, commonest class first."""
     X, y, weights = study.X, study.y, np.ones(len(study.y))
     if rows is not None:
-        rows, weights = thinned(rows, y, MOST_FOLD_ROWS)
+        rows, weights = thinned(rows, y, _MOST_FOLD_ROWS)
         X, y = X[rows], y[rows]
     counts = np.bincount(y, weights, len(study.classes)).astype(np.float64)
-    by_class = class_weights("balanced" if balance else None, study.classes, counts)
-    return TrainingSet(X, y, weights, by_class, study.categorical)
+    by_class = class_weights(
+        "balanced" if balance else None, study.classes, counts + earlier_counts
+    )
+    return TrainingSet(X, y, weights, by_class, study.categorical, earlier_counts)
+
+
+def sampling_notes(split: Split) -> list[str]:
+    if max(len(fold.train) for fold in split.folds) <= _MOST_FOLD_ROWS:
+        return []
+    return [
+        f"For testing, each model learnt from a sample of {_MOST_FOLD_ROWS:,} rows that spares "
+        "the rare classes. The saved model was given all rows."
+    ]
+
+
+def most_threads(study: Study) -> int | None:
+    """Each thread holds a copy of its fold, so a large table gets few."""
+    return 2 if study.X.nbytes > _LARGE_TABLE_BYTES else None
 
 
 def warm_up(progress: Progress) -> None:

@@ -5,13 +5,14 @@ from typing import NamedTuple, cast
 import numpy as np
 
 from andon._arrays import Floats, Ints
+from andon._wording import quoted
 from andon.diagnosis import findings, views
 from andon.diagnosis.advice.advise import Advice
 from andon.diagnosis.advice.costs import costs, trade_offs
 from andon.diagnosis.advice.evidence import most_finding_rows
 from andon.diagnosis.advice.trends import control_chart, rate_curve
 from andon.diagnosis.calibrating import cross_calibrated, fit_calibration, plain_correction
-from andon.diagnosis.candidates import MOST_FOLD_ROWS
+from andon.diagnosis.candidates import sampling_notes
 from andon.diagnosis.folds import Split
 from andon.diagnosis.grading import Grader, confusion, verdict
 from andon.diagnosis.importance import effects
@@ -29,7 +30,6 @@ from andon.model.drift import find_distributions
 from andon.model.model import Model
 from andon.model.reasons import find_usual
 from andon.tables.labels import Labels
-from andon.tables.names import quoted
 from andon.tables.table import Table
 
 _CURVES, _LEAST_INFLUENCE = 6, 0.03
@@ -167,16 +167,11 @@ def _notes(study: Study, split: Split, grader: Grader, sweeps: tuple[Sweep, ...]
     if not grader.graded.all():
         names = quoted(np.array(study.classes)[~grader.graded])
         notes.append(f"The score leaves out {names}, which could not be tested.")
-    largest = max(len(fold.train) for fold in split.folds)
-    if largest > MOST_FOLD_ROWS:
-        notes.append(
-            f"For testing, each model learnt from a sample of {MOST_FOLD_ROWS:,} rows that spares "
-            "the rare classes. The saved model was given all rows."
-        )
+    notes += sampling_notes(split)
     if len(split.advice.train) > most_finding_rows(study):
         notes.append(
             f"Rules and window were found on a sample of {most_finding_rows(study):,} rows."
         )
-    if sweeps and largest > MOST_SWEEP_ROWS:
+    if sweeps and max(len(fold.train) for fold in split.folds) > MOST_SWEEP_ROWS:
         notes.append(f"The sweeps learnt from samples of {MOST_SWEEP_ROWS:,} rows.")
     return notes

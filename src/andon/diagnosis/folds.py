@@ -10,10 +10,10 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.model_selection import StratifiedGroupKFold
 
 from andon._arrays import Array, Floats, Ints
+from andon._wording import counted
 from andon.diagnosis.study import Study
 from andon.diagnosis.ties import incidents, joined, same_readings
 from andon.errors import InputError
-from andon.tables.names import counted
 
 Validation = Literal["blocks", "forward"]
 N_FOLDS = 5

@@ -2,11 +2,10 @@
 
 from functools import partial
 
-import numpy as np
-
 from andon._arrays import Ints
+from andon.diagnosis.candidates import training_set
 from andon.diagnosis.study import Study
-from andon.estimators.base import TrainingSet, class_weights
+from andon.estimators.base import TrainingSet
 from andon.estimators.bayes.classifier import NaiveBayesClassifier
 from andon.estimators.bayes.counts import BinCounts
 from andon.estimators.committee.blend import Blend
@@ -27,13 +26,8 @@ def member_names(predictor: Predictor, learning: bool) -> list[str]:
     return [_NAMES.get(type(member), "the fuzzy rules") for member in chosen]
 
 
-def learn_more(model: Model, study: Study, rows: Ints, seed: int) -> Predictor:
-    y = study.y[rows]
-    counts = model.class_counts + np.bincount(y, minlength=len(model.classes))
-    by_class = class_weights("balanced" if model.balanced else None, model.classes, counts)
-    data = TrainingSet(
-        study.X[rows], y, np.ones(len(y)), by_class, study.categorical, model.class_counts
-    )
+def learn_more(model: Model, study: Study, rows: Ints | None, seed: int) -> Predictor:
+    data = training_set(study, rows, model.balanced, model.class_counts)
     return _continued(model.predictor, seed, data)
 
 

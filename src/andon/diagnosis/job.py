@@ -1,15 +1,15 @@
 """`analyze`, from the table to the result."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, Unpack, get_args
 
 import numpy as np
 
-from andon._arguments import as_list, check_seed
+from andon._arguments import as_list, check_choice, check_seed
 from andon._arrays import Mask
+from andon._wording import quoted
 from andon._work import Progress, silent
 from andon.diagnosis import guests, sweeps
 from andon.diagnosis.advice.costs import risk_limit
@@ -22,7 +22,7 @@ from andon.diagnosis.study import Study, prepare
 from andon.diagnosis.trials import BASELINE, Experiment
 from andon.errors import InputError
 from andon.tables.labels import read_labels
-from andon.tables.names import check_choice, find_column, matching_columns, quoted
+from andon.tables.names import find_column, matching_columns
 from andon.tables.reader import Source, read_table
 from andon.tables.table import DeclaredRole, ReadOptions, Table
 
@@ -108,7 +108,7 @@ def analyze(
         raise InputError("Costs need to know which parts are good. Name their label with --good.")
     study = prepare(table, labels, keep=as_list(keep), drop=as_list(drop), group=group, time=time)
     adjustable = _adjustable(table, study, as_list(settings))
-    table = replace(table, frame=table.frame.clear(), originals={})  # The study has the rows now.
+    table = table.without_rows()  # The study has them now.
     split = plan_split(study, validate, seed)
     grader = grader_for(study, split, seed)
 

@@ -7,13 +7,14 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Floats, Ints, Mask
+from andon._wording import counted, quoted
 from andon.diagnosis.ties import first_of_each
 from andon.errors import InputError
 from andon.estimators.gross_errors.criteria import suspects
 from andon.model.encoding import Input, describe_inputs, encode
 from andon.tables.labels import UNLABELLED, Labels, distinct_labels
 from andon.tables.leaks import separates_perfectly, with_leaks
-from andon.tables.names import counted, find_column, quoted
+from andon.tables.names import find_column
 from andon.tables.roles import Role, as_numbers, find_roles, names_a_lot
 from andon.tables.selection import Exclusion, exclusions, overridden
 from andon.tables.table import Table

@@ -12,7 +12,7 @@ from sklearn.base import clone
 from andon._arrays import Floats, Ints, Mask
 from andon._work import Progress, run_all
 from andon.diagnosis.advice.advise import Advice, advise
-from andon.diagnosis.candidates import COMMITTEE_MEMBERS, training_set
+from andon.diagnosis.candidates import COMMITTEE_MEMBERS, most_threads, training_set
 from andon.diagnosis.folds import Fold, Split, shuffled_folds
 from andon.diagnosis.grading import Grader
 from andon.diagnosis.guests import Guest
@@ -24,7 +24,6 @@ from andon.estimators.predictor import Predictor
 
 BASELINE = "always the commonest class"
 _READABLE = ("tree", "neurofuzzy", "heuristic")
-_LARGE_TABLE_BYTES = 50_000_000  # Each thread holds a copy of its fold.
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +66,9 @@ class Experiment:
     def carry_out(
         self, split: Split, settings: Mask | None, progress: Progress, cluster: str | None
     ) -> Outcome:
-        most_threads = 2 if self.study.X.nbytes > _LARGE_TABLE_BYTES else None
-        run = partial(run_all, progress=progress, most_threads=most_threads, cluster=cluster)
+        run = partial(
+            run_all, progress=progress, most_threads=most_threads(self.study), cluster=cluster
+        )
         names = list(dict.fromkeys([self.chosen, *_READABLE]))
         tasks: list[Callable[[], Any]] = [
             partial(advise, self.study, split, settings, self.seed),

@@ -12,9 +12,10 @@ import polars as pl
 from andon._arguments import check_seed
 from andon._arrays import Floats, Ints
 from andon._results import NOT_IN_SUMMARY
-from andon._wording import percent
+from andon._wording import percent, quoted
 from andon._work import Progress, run_all, silent
 from andon.diagnosis.calibrating import cross_calibrated, fit_calibration
+from andon.diagnosis.candidates import most_threads, sampling_notes
 from andon.diagnosis.findings import detection
 from andon.diagnosis.folds import plan_split
 from andon.diagnosis.further import learn_more, member_names
@@ -28,7 +29,6 @@ from andon.model.file import load
 from andon.model.model import Model
 from andon.tables.gap_codes import find_gap_codes
 from andon.tables.labels import NO_DEFECT, UNLABELLED, Labels, OneClassError, label_key, read_labels
-from andon.tables.names import quoted
 from andon.tables.reader import Source
 from andon.tables.table import DeclaredRole, ReadOptions, Table
 
@@ -91,15 +91,16 @@ def update(
     hints: dict[str, DeclaredRole] = dict.fromkeys(old.target, "category")
     table = old.read(source, hints=hints | ({group: "id"} if group else {}), **options)
     study = _new_parts(old, table, group, find_codes=options.get("missing") is None)
+    table = table.without_rows()  # The study has them now.
     split = plan_split(study, "blocks", seed)
     grader = grader_for(study, split, seed)
-    rows = [np.arange(len(study.y)), *(fold.train for fold in split.folds)]
+    rows = [None, *(fold.train for fold in split.folds)]
     tasks = [partial(learn_more, old, study, own, seed) for own in rows]
-    predictor, *by_fold = run_all(tasks, "Learning and testing", progress)
+    predictor, *by_fold = run_all(tasks, "Learning and testing", progress, most_threads(study))
 
     held_out = [p.predict(study.X[f.test]) for p, f in zip(by_fold, split.folds, strict=True)]
     weighted = np.concatenate(held_out)
-    as_it_was = old.predictor.predict(study.X[np.concatenate([f.test for f in split.folds])])
+    as_it_was = np.concatenate([old.predictor.predict(study.X[f.test]) for f in split.folds])
     before = _score(old, grader, as_it_was, old.calibration.apply(as_it_was))
     real = cross_calibrated(held_out, grader.y, old.calibration, _CALIBRATION_PULL)
     after = _score(old, grader, weighted, real)
@@ -133,7 +134,13 @@ def update(
             "the ranges",
         ),
         unchanged=(*frozen, "the rules", "the process window", "the bins", "the categories"),
-        notes=(*_cautions(old, new, study), *table.notes, *study.notes, *split.notes),
+        notes=(
+            *_cautions(old, new, study),
+            *table.notes,
+            *study.notes,
+            *split.notes,
+            *sampling_notes(split),
+        ),
         model=new,
         paths=(*table.paths, *(() if isinstance(model, Model) else (Path(model).expanduser(),))),
     )

@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from andon._arguments import check_choice
 from andon._extras import require_extra
 from andon._files import atomic_output, refuse_overwriting
+from andon._wording import quoted
 from andon.errors import InputError
 from andon.model.file import load
 from andon.model.model import Model
-from andon.tables.names import check_choice, quoted
 
 FORMATS = ("onnx", "sql")
 

@@ -7,11 +7,10 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Floats, Ints
-from andon._wording import digits_to_tell_apart
+from andon._wording import counted, digits_to_tell_apart, quoted
 from andon.errors import InputError
 from andon.mapping.result import Colour, Outcome
 from andon.tables.labels import UNLABELLED, Labels, read_labels
-from andon.tables.names import counted, quoted
 from andon.tables.reader import read_table
 from andon.tables.roles import as_numbers
 from andon.tables.table import ReadOptions, Table

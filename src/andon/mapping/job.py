@@ -5,8 +5,9 @@ from typing import Any, Unpack, get_args
 
 import numpy as np
 
-from andon._arguments import as_list, check_seed
+from andon._arguments import as_list, check_choice, check_seed
 from andon._arrays import Ints
+from andon._wording import counted, quoted
 from andon._work import Progress, one_thread, silent
 from andon.errors import InputError
 from andon.estimators.maps.grid import GridMap, Shape
@@ -18,7 +19,7 @@ from andon.mapping.profiles import Profiles
 from andon.mapping.regimes import find_regimes
 from andon.mapping.result import Group, Method, Node, RegimeMap
 from andon.mapping.space import plan_space
-from andon.tables.names import check_choice, counted, find_column, quoted
+from andon.tables.names import find_column
 from andon.tables.reader import Source, read_table
 from andon.tables.table import ReadOptions
 

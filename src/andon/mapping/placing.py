@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from andon._arrays import Floats, Ints, Mask
+from andon._wording import counted
 from andon._work import Progress
 from andon.errors import InputError
 from andon.estimators.maps.elastic import ElasticMap
@@ -14,7 +15,6 @@ from andon.estimators.maps.kohonen import KohonenMap
 from andon.estimators.maps.nearest import Match, membership
 from andon.mapping.result import Method
 from andon.mapping.space import Space
-from andon.tables.names import counted
 
 UNPLACED = -1
 _FEWEST_ROWS = 10

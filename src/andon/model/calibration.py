@@ -27,7 +27,7 @@ class Calibration:
         return 1 - float(self.background.sum())
 
     def apply(self, weighted: Floats) -> Floats:
-        shares = softmax(self.slope * np.log(weighted + FLOOR) + self.offsets)
+        shares = softmax(self.slope * np.log(np.asfortranarray(weighted) + FLOOR) + self.offsets)
         return self.explained * shares + self.background
 
     def flagging_risks(self, is_good: Mask) -> tuple[float, float]:

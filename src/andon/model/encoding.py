@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Floats, side_by_side
-from andon._wording import digits_to_tell_apart, number
+from andon._wording import digits_to_tell_apart, number, quoted
 from andon.errors import InputError
 from andon.tables.labels import distinct_labels, label_key, natural
-from andon.tables.names import match_names, name_key, quoted
+from andon.tables.names import match_names, name_key
 from andon.tables.roles import Role, as_numbers
 from andon.tables.table import DeclaredRole, Table
 

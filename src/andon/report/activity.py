@@ -8,7 +8,7 @@ from itertools import groupby
 
 import polars as pl
 
-from andon._wording import listed, number, percent
+from andon._wording import counted, listed, number, percent
 from andon.activity.comparison import ONE_STEP
 from andon.activity.result import Activity, Alert, CategoryHours, SeriesSummary
 from andon.activity.spans import SECOND, span_text
@@ -17,7 +17,6 @@ from andon.report.activity_plots import Plots
 from andon.report.folder import Writers
 from andon.report.page import render
 from andon.report.terminal import PRINTED_LINES
-from andon.tables.names import counted
 from andon.tables.writer import EXCEL_ROWS, write_table
 
 _LISTED_ALERTS, _LISTED_SERIES, _LISTED_CATEGORIES = 300, 300, 8

@@ -5,11 +5,10 @@ import shutil
 from collections.abc import Sequence
 from itertools import groupby
 
-from andon._wording import percent
+from andon._wording import counted, percent
 from andon.audit.result import Audit, Finding, GapMap
 from andon.report.folder import Writers
 from andon.report.page import ORANGE, Plot, plot, plot_text, render
-from andon.tables.names import counted
 from andon.tables.table import Reading
 
 _HEADINGS = {

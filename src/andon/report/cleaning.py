@@ -5,12 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from andon._wording import digits_to_tell_apart, number, percent
+from andon._wording import counted, digits_to_tell_apart, number, percent, quoted
 from andon.cleaning.result import CleanedColumn, Cleaning, Points, Shift, Trace
 from andon.report.folder import Writers
 from andon.report.page import BLUE, GREY, ORANGE, RED, Plot, plot, plot_text, render
 from andon.report.terminal import PRINTED_LINES
-from andon.tables.names import counted, quoted
 from andon.tables.writer import EXCEL_ROWS, write_table
 
 _LISTED_CELLS = 100

@@ -1,6 +1,6 @@
 """The `analyze` job's terminal text, page and files."""
 
-from andon._wording import listed
+from andon._wording import counted, listed
 from andon.diagnosis.result import Diagnosis
 from andon.estimators.neurofuzzy.wording import HOW_TO_READ
 from andon.report import diagnosis_plots as plots
@@ -8,7 +8,6 @@ from andon.report import diagnosis_words as words
 from andon.report.folder import Writers
 from andon.report.page import render
 from andon.report.terminal import PRINTED_LINES, left_out
-from andon.tables.names import counted
 from andon.tables.selection import Exclusion
 
 

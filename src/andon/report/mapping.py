@@ -2,13 +2,12 @@
 
 from functools import partial
 
-from andon._wording import number, percent
+from andon._wording import counted, number, percent
 from andon.mapping.result import Group, RegimeMap
 from andon.report import mapping_plots as plots
 from andon.report.folder import Writers
 from andon.report.page import render
 from andon.report.terminal import PRINTED_LINES, left_out
-from andon.tables.names import counted
 from andon.tables.writer import EXCEL_ROWS, write_table
 
 _PRINTED_TRAITS = 2

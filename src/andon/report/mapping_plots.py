@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from jinja2.utils import htmlsafe_json_dumps
 
-from andon._wording import number, percent
+from andon._wording import counted, number, percent
 from andon.mapping.result import Colour, Node, Outcome, Plane, RegimeMap
 from andon.report.page import BLUE, Plot, plot, plot_text
-from andon.tables.names import counted
 
 Trace = dict[str, Any]
 PALETTE = (

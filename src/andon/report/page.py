@@ -11,8 +11,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from andon import __version__
-from andon._wording import listed, number, percent
-from andon.tables.names import counted
+from andon._wording import counted, listed, number, percent
 
 Plot = Mapping[str, Any]
 BLUE, ORANGE, RED, GREEN, GREY = "#2563a8", "#d97706", "#c0392b", "#1e7f4f", "#8a94a0"

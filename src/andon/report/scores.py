@@ -1,7 +1,7 @@
 """A short account of scored parts."""
 
+from andon._wording import counted, quoted
 from andon.scoring.result import Scoring
-from andon.tables.names import counted, quoted
 
 _PRINTED_COLUMNS = 8
 

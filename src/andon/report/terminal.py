@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from andon.tables.names import quoted
+from andon._wording import quoted
 from andon.tables.selection import Exclusion
 
 PRINTED_LINES = 8

@@ -1,11 +1,10 @@
 """The `update` job's terminal text, page and files."""
 
-from andon._wording import listed
+from andon._wording import counted, listed
 from andon.diagnosis.updating import Update
 from andon.report.diagnosis_words import catches, scores
 from andon.report.folder import Writers
 from andon.report.page import render
-from andon.tables.names import counted
 
 
 def files(result: Update) -> Writers:

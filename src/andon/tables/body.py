@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from andon._wording import counted, quoted
 from andon.errors import InputError
 from andon.tables.forms import refuse_form
 from andon.tables.layout import Layout, Profile, Row, n_filled
 from andon.tables.limits import check_shape
-from andon.tables.names import counted, distinct_names, quoted
+from andon.tables.names import distinct_names
 from andon.tables.numbers import is_number, parse_numbers
 from andon.tables.part import Part
 from andon.tables.request import Request

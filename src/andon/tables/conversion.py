@@ -7,9 +7,9 @@ from itertools import pairwise
 
 import polars as pl
 
+from andon._wording import counted, quoted
 from andon.tables.columns import Conventions, Typed, type_column
 from andon.tables.gap_codes import find_gap_codes
-from andon.tables.names import counted, quoted
 from andon.tables.table import DeclaredRole, Original, Table
 from andon.tables.times import join_date_and_clock, parse_clocks
 

@@ -12,10 +12,11 @@ from urllib.parse import quote, quote_plus
 import polars as pl
 
 from andon._extras import require_extra
+from andon._wording import quoted
 from andon.errors import AndonError, InputError, OutputError
 from andon.tables import limits
 from andon.tables.frames import column_of, read_columns
-from andon.tables.names import match_names, quoted
+from andon.tables.names import match_names
 from andon.tables.part import Part
 
 if TYPE_CHECKING:

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Ints, Mask
+from andon._wording import counted, quoted
 from andon.errors import InputError
-from andon.tables.names import counted, find_column, name_key, quoted
+from andon.tables.names import find_column, name_key
 
 UNLABELLED = -1
 MAX_CLASSES = 100

@@ -8,9 +8,10 @@ from functools import lru_cache
 from itertools import dropwhile, pairwise
 from typing import Literal
 
+from andon._wording import counted, quoted
 from andon.errors import InputError
 from andon.tables.limits import check_shape
-from andon.tables.names import counted, distinct_names, name_key, quoted
+from andon.tables.names import distinct_names, name_key
 from andon.tables.numbers import is_number
 from andon.tables.request import Request
 from andon.tables.times import is_time

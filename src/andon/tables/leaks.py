@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Floats, Ints, Mask
+from andon._wording import quoted
 from andon.tables.labels import (
     EMPTY_WORDS,
     FLAG_OFF,
@@ -18,7 +19,6 @@ from andon.tables.labels import (
     label_key,
     words_in,
 )
-from andon.tables.names import quoted
 from andon.tables.roles import CODE_WORDS, Role, as_numbers
 
 _AGREEMENT = 0.95  # Outcomes are typed by hand, so a copy of one is rarely perfect.

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from andon._wording import quoted
 from andon.errors import InputError
 
 
@@ -68,22 +69,3 @@ def distinct_names(names: Sequence[str]) -> list[str]:
             candidate = f"{name}_{repeat}"
         chosen[candidate] = None
     return list(chosen)
-
-
-def quoted(items: Iterable[object], most: int = 5) -> str:
-    """List names or cells in a message, shortened where there are many or they are long."""
-    texts = [" ".join(str(item).splitlines()) for item in items]
-    shown = ", ".join(
-        f"'{text if len(text) <= 60 else text[:57] + '...'}'" for text in texts[:most]
-    )
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
-
-
-def check_choice(option: str, given: object, choices: Sequence[str]) -> None:
-    if given not in choices:
-        raise InputError(f"{option} takes {quoted(choices, 10)}, not '{given}'.")
-
-
-def counted(count: int, noun: str) -> str:
-    """Return '1 row' or '1,200 rows'."""
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

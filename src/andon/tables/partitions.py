@@ -7,10 +7,10 @@ from urllib.parse import unquote
 
 import polars as pl
 
+from andon._wording import quoted
 from andon.errors import InputError
 from andon.tables import limits
 from andon.tables.frames import read_columns, scanned_parquet
-from andon.tables.names import quoted
 
 _CELLS = 4_000_000
 _HIVE_BLANK = "__HIVE_DEFAULT_PARTITION__"

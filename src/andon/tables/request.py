@@ -8,8 +8,9 @@ from typing import get_args
 import polars as pl
 
 from andon._arguments import as_list
+from andon._wording import quoted
 from andon.errors import InputError
-from andon.tables.names import match_names, name_key, quoted
+from andon.tables.names import match_names, name_key
 from andon.tables.numbers import is_number, parse_numbers
 from andon.tables.table import DeclaredRole, ReadOptions
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from andon._wording import quoted
 from andon.errors import InputError
-from andon.tables.names import find_column, quoted
+from andon.tables.names import find_column
 from andon.tables.roles import Role
 from andon.tables.table import Table
 

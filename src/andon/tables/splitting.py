@@ -10,12 +10,12 @@ from itertools import islice
 
 import polars as pl
 
+from andon._wording import counted
 from andon.errors import InputError
 from andon.tables import limits
 from andon.tables.body import LINE
 from andon.tables.encoding import Bytes, release
 from andon.tables.layout import HEAD_ROWS
-from andon.tables.names import counted
 from andon.tables.raw import RawRows
 from andon.tables.separator import SPACES, WIDE_SPACES
 

@@ -2,10 +2,11 @@
 
 import polars as pl
 
+from andon._wording import quoted
 from andon.errors import InputError
 from andon.tables import limits
 from andon.tables.columns import as_text
-from andon.tables.names import match_names, name_key, quoted
+from andon.tables.names import match_names, name_key
 from andon.tables.part import Part
 
 

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from andon._wording import quoted
 from andon.errors import InputError
 from andon.tables import limits
 from andon.tables.body import LINE, cut_body
 from andon.tables.layout import HEAD_ROWS, column_names, find_layout, n_filled
-from andon.tables.names import matching_columns, quoted
+from andon.tables.names import matching_columns
 from andon.tables.numbers import choose_decimal
 from andon.tables.part import Part
 from andon.tables.request import Request

@@ -8,8 +8,9 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from andon._wording import quoted
 from andon.errors import InputError
-from andon.tables.names import name_key, quoted
+from andon.tables.names import name_key
 from andon.web.preview import Preview
 
 Values = Mapping[str, list[str]]

@@ -11,12 +11,13 @@ import polars as pl
 from pydantic_core import from_json
 
 from andon._arrays import Floats
+from andon._wording import quoted
 from andon.errors import InputError
 from andon.model.encoding import Input
 from andon.model.model import Model
 from andon.tables.frames import column_of
 from andon.tables.limits import MAX_COLUMNS
-from andon.tables.names import distinct_names, match_names, quoted
+from andon.tables.names import distinct_names, match_names
 from andon.tables.numbers import choose_decimal
 
 MOST_ROWS = 100_000

@@ -9,7 +9,7 @@ from typing import Literal
 
 from starlette.exceptions import HTTPException
 
-from andon.tables.names import counted
+from andon._wording import counted
 from andon.web.forms import Values
 from andon.web.tasks import Order, Outcome
 from andon.web.upload import Upload

@@ -157,7 +157,8 @@ class NeuralClassifier(IncrementalClassifier[Network], NetworkEstimator):
         network = replace(predictor, weights=predictor.weights.copy())
         network.last_layer[:, -1] += shift
         targets, weights = np.eye(data.n_classes)[data.labels], data.weights * by_class[data.labels]
-        network = self._train(network, data.X, targets, weights, float(np.sum(data.earlier_counts)))
+        n_earlier = float(np.sum(data.earlier_counts) / data.weights.mean())  # In rows like these
+        network = self._train(network, data.X, targets, weights, n_earlier)
         network.last_layer[:, -1] -= shift
         return network
 
