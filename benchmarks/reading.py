@@ -13,6 +13,7 @@ import numpy as np
 import polars as pl
 
 from andon.tables.reader import read_table
+from andon.tables.writer import write_table
 from benchmarks.common import best_times, print_table, run_parts
 
 CLEAN_TARGET, MESSY_TARGET = 1.5, 4.0
@@ -106,7 +107,16 @@ def speed(data: Path | None) -> None:
         print_table("Reading", header, lines(Path(folder)))
 
 
-PARTS = {"speed": speed}
+def workbook(data: Path | None) -> None:
+    log = production_log(20_000)
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "log.xlsx")
+        times = best_times([partial(write_table, log, path), partial(log.write_excel, path)], 2)
+    header = ["Simulated table", "Andon, s", "Polars, s"]
+    print_table("Writing xlsx", header, [[f"{log.height:,} x {log.width}", *times]])
+
+
+PARTS = {"speed": speed, "workbook": workbook}
 
 if __name__ == "__main__":
     run_parts(__doc__, PARTS)

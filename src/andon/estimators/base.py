@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from andon._arrays import Array, Floats, Ints, Mask
+from andon._arrays import Array, Floats, Ints, Mask, blocks
 from andon._work import run_blocks
 from andon.errors import InputError
 from andon.estimators.predictor import Predictor, as_shares
@@ -40,23 +40,22 @@ class GapTolerantEstimator(BaseEstimator):
         return tags
 
     def _new_rows(self, X: ArrayLike) -> Floats:
-        if isinstance(X, np.ndarray) and self._takes_as_is(X):
-            return X
-        check_is_fitted(self)
-        rows: Floats = validate_data(self, X, reset=False, **KERNEL_INPUT)
-        return rows
+        return _finite(self._as_matrix(X))
 
-    def _takes_as_is(self, X: Array) -> bool:
-        """scikit-learn's own check takes longer than the prediction of a few rows."""
-        return (
+    def _as_matrix(self, X: ArrayLike) -> Floats:
+        """Check all but infinity. scikit-learn's check takes longer than predicting a few rows."""
+        if (
             type(X) is np.ndarray
             and X.dtype == np.float64
             and X.flags.carray
             and X.shape[1:] == (getattr(self, "n_features_in_", None),)
             and len(X) > 0
             and not hasattr(self, "feature_names_in_")
-            and not any(run_blocks(lambda part: np.isinf(X[part]).any(), *X.shape))
-        )
+        ):
+            return X
+        check_is_fitted(self)
+        rows: Floats = validate_data(self, X, reset=False, **KERNEL_INPUT)
+        return rows
 
     def _check_choice(self, name: str, choices: Sequence[object]) -> None:
         if getattr(self, name) not in choices:
@@ -140,7 +139,8 @@ class Classifier(ClassifierMixin, GapTolerantEstimator, ABC):
         afresh: bool = True,
     ) -> TrainingSet:
         rows, targets = validate_data(self, X, y, reset=afresh, **KERNEL_INPUT)
-        check_classification_targets(targets)
+        if targets.dtype.kind not in "biu":
+            check_classification_targets(targets)
         found = np.unique(targets)
         if afresh:
             self.classes_: Array = found if classes is None else np.unique(classes)
@@ -165,11 +165,12 @@ class Classifier(ClassifierMixin, GapTolerantEstimator, ABC):
 
     def predict_proba(self, X: ArrayLike) -> Floats:
         """Return (rows, classes), as if the classes were as common as their weights make them."""
-        rows = self._new_rows(X)
+        rows = self._as_matrix(X)
         probabilities = np.empty((len(rows), len(self.classes_)))
 
         def predict(part: slice) -> None:
-            probabilities[part] = self.predictor_.predict(rows[part])
+            # The check also brings the block into the cache, which a tree's jumps would not.
+            probabilities[part] = self.predictor_.predict(_finite(rows[part]))
 
         run_blocks(predict, *rows.shape)
         return probabilities
@@ -184,6 +185,12 @@ class Classifier(ClassifierMixin, GapTolerantEstimator, ABC):
         """Each column's share in the predictions, as estimated from the fitted arrays."""
         check_is_fitted(self)
         return self.predictor_.reliance()
+
+
+def _finite(rows: Floats) -> Floats:
+    if any(np.isinf(rows[part]).any() for part in blocks(*rows.shape)):
+        raise InputError("X contains infinity. Use NaN for a reading that is missing.")
+    return rows
 
 
 def thinned(rows: Ints, y: Ints, most: int) -> tuple[Ints, Floats]:

@@ -153,14 +153,14 @@ def _parse(
     is_quoted: bool,
 ) -> list[pl.Series]:
     def scan(
-        dtypes: Mapping[int, type[pl.DataType]], ignore_errors: bool = False, tail: bytes = b""
+        dtypes: Mapping[int, type[pl.DataType]], ignore_errors: bool = False, part: bytes = b""
     ) -> pl.LazyFrame:
         return pl.scan_csv(
-            tail or rows.path or bytes(rows.utf8),
+            part or rows.path or bytes(rows.utf8),
             has_header=False,
             separator=rows.separator,
             quote_char='"' if is_quoted else None,
-            skip_lines=0 if tail else rows.n_skipped,
+            skip_lines=0 if part else rows.n_skipped,
             schema={str(index): dtypes.get(index, pl.String) for index in range(n_cells)},
             missing_columns="insert",
             decimal_comma=decimal == ",",
@@ -175,14 +175,14 @@ def _parse(
     # Some cell is no number, so every column with a gap is read again as text.
     with warnings.catch_warnings(record=True) as complaints:  # Of stray quotes, otherwise errors.
         warnings.simplefilter("always")
-        lenient = scan(numeric, ignore_errors=True)
-        start, start_as_text = (each.head(_PROBED_LINES).collect() for each in (lenient, scan({})))
+        head = rows.utf8[rows.start() : rows.start(_PROBED_LINES)]
+        start, start_as_text = (scan(dtypes, True, head).collect() for dtypes in (numeric, {}))
         n_sound = len(numeric) - len(_with_other_gaps(start, start_as_text))
-        cells = lenient.collect() if 2 * n_sound >= n_cells else None
+        cells = scan(numeric, ignore_errors=True).collect() if 2 * n_sound >= n_cells else None
     if cells is None or complaints:
         return scan({}).collect().get_columns()
     # The gaps of a footer would make that all of them, and show in the last lines alone.
-    tail = scan({}, tail=rows.last_lines(min(cells.height, _TAIL_LINES))).collect()
+    tail = scan({}, part=rows.last_lines(min(cells.height, _TAIL_LINES))).collect()
     texts = scan({}).select(_with_other_gaps(cells, tail)).collect()
     return cells.with_columns(texts.get_columns()).get_columns()
 

@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from andon._arrays import Array, Floats, Ints, blocks
+from andon._kernel import kernel
 from andon._work import one_thread
 from andon.estimators.neural.inputs import Inputs
 from andon.estimators.predictor import as_shares, require, require_array, softmax
@@ -54,8 +55,9 @@ class Network:
         signals, layers = [inputs], split_layers(self.weights, self.sizes)
         for layer in layers:
             sums = layer[:, :-1] @ signals[-1]
-            sums += layer[:, -1:]
-            signals.append(_activate(sums, self.output if layer is layers[-1] else self.activation))
+            activation = self.output if layer is layers[-1] else self.activation
+            _add_biases(sums, layer, 0.0 if activation == "relu" else -np.inf)
+            signals.append(_activate(sums, activation))
         return signals
 
     def predict(self, X: Floats) -> Floats:
@@ -83,9 +85,16 @@ class Network:
         require(self.activation in ACTIVATIONS and self.output in OUTPUTS, "kind of unit")
 
 
+@kernel
+def _add_biases(sums: Floats, layer: Floats, floor: float) -> None:
+    """A `floor` of 0 applies ReLU in the same pass."""
+    for unit in range(len(sums)):
+        own, bias = sums[unit], layer[unit, -1]
+        for row in range(len(own)):
+            own[row] = floor if own[row] + bias < floor else own[row] + bias
+
+
 def _activate(signal: Floats, activation: str) -> Floats:
-    if activation == "relu":
-        return np.maximum(signal, 0, out=signal)
     if activation == "tanh":
         return np.tanh(signal, out=signal)
     if activation == "sigmoid":
