@@ -130,11 +130,13 @@ class _Judge:
 
         Also return the variance that each one's row leaves unexplained.
         """
-        centred, gaps = self.linear.centre(evidence[rows])
-        cells = np.arange(len(rows))
-        gaps[cells, columns] = True
-        coefficients, variances = self.linear.regressions(gaps, cells, columns)
-        expected = self.linear.mean[columns] + np.einsum("ij,ij->i", coefficients, centred)
+        expected, variances = self.linear.mean[columns], np.empty(len(rows))
+        for part in blocks(len(rows), evidence.shape[1]):
+            centred, gaps = self.linear.centre(evidence[rows[part]])
+            cells = np.arange(len(gaps))
+            gaps[cells, columns[part]] = True
+            coefficients, variances[part] = self.linear.regressions(gaps, cells, columns[part])
+            expected[part] += np.einsum("ij,ij->i", coefficients, centred)
         misses = np.abs(scaled[rows, columns] - expected)
         return misses / np.sqrt(variances) / self.tails[columns], variances
 
