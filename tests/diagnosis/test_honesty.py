@@ -60,6 +60,18 @@ def test_shuffling_is_not_blamed_on_independent_rows(rng):
     assert not andon.analyze(table(X, X[:, 0] + rng.normal(size=1000) > 0), "y").shuffling_flatters
 
 
+def test_shuffling_is_not_blamed_for_the_luck_of_a_rare_class():
+    gains, blamed = [], 0
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(300, 3))
+        result = andon.analyze(table(X, X[:, 0] + rng.normal(size=300) > 2.4), "y", model="tree")
+        gains.append(result.shuffled_accuracy - result.balanced_accuracy)
+        blamed += result.shuffling_flatters
+    assert max(gains) > 0.05
+    assert not blamed
+
+
 def test_scattered_copies_do_not_lift_the_score(rng):
     _, X, y = clusters(rng, 150, 6, 0)
     order = rng.permutation(len(y))

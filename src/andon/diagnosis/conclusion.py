@@ -94,6 +94,8 @@ def conclude(
     decided = decide(weighted, deciding, study.is_good, model.flag_from)
     matrix, defective = confusion(grader.y, decided, len(study.classes)), ~study.is_good[grader.y]
     shuffled = outcome.shuffled_score(grader)
+    luck = grader.luck(weighted.argmax(axis=1))
+    clear_gain = max(0.02, 2 * luck, min(interval[1] - score, 0.05))
     leading = np.argsort(-model.influence, kind="stable")[:_CURVES].tolist()
     fuzzy = cast(FuzzyRules, outcome.fitted["neurofuzzy"])
     return Diagnosis(
@@ -110,7 +112,7 @@ def conclude(
         chance=grader.chance,
         held_out=split.held_out,
         shuffled_accuracy=shuffled,
-        shuffling_flatters=shuffled > max(score + 0.02, min(interval[1], score + 0.05)),
+        shuffling_flatters=shuffled - score > clear_gain,
         detection=findings.detection(matrix, study.is_good),
         flagging=findings.flagging(study, model, real, grader.y),
         rules=advice.rules,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Array, Floats, Ints, Mask
 from andon._wording import percent
 from andon.diagnosis.folds import Split
 from andon.diagnosis.result import Verdict
@@ -35,11 +35,18 @@ class Grader:
         return 1 / int(self.graded.sum())
 
     def score(self, decided: Ints) -> float:
-        hits, rows = (
-            np.bincount(self.y, counted, len(self.graded))[self.graded]
-            for counted in (decided == self.y, None)
-        )
+        hits, rows = self._by_class(decided)
         return float((hits / rows).mean())
+
+    def luck(self, decided: Ints) -> float:
+        """The score's standard error if the rows were independent."""
+        hits, rows = self._by_class(decided)
+        shares = (hits + 0.5) / (rows + 1)
+        return float(np.sqrt((shares * (1 - shares) / rows).sum()) / len(rows))
+
+    def _by_class(self, decided: Ints) -> tuple[Array, Array]:
+        hits = np.bincount(self.y, decided == self.y, len(self.graded))
+        return hits[self.graded], np.bincount(self.y, minlength=len(self.graded))[self.graded]
 
     def interval(self, decided: Ints) -> tuple[float, float]:
         """The 95% interval from resampling whole groups.

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from time import perf_counter
 from typing import Any
 
@@ -19,7 +20,6 @@ from andon.diagnosis.guests import Guest
 from andon.diagnosis.importance import Losses, scramble
 from andon.diagnosis.study import Study
 from andon.estimators.base import Classifier, TrainingSet
-from andon.estimators.committee.blend import Blend
 from andon.estimators.predictor import Predictor
 
 BASELINE = "always the commonest class"
@@ -66,26 +66,20 @@ class Experiment:
     def carry_out(
         self, split: Split, settings: Mask | None, progress: Progress, cluster: str | None
     ) -> Outcome:
-        run = partial(
-            run_all, progress=progress, most_threads=most_threads(self.study), cluster=cluster
-        )
         names = list(dict.fromkeys([self.chosen, *_READABLE]))
-        tasks: list[Callable[[], Any]] = [
-            partial(advise, self.study, split, settings, self.seed),
-            *(partial(self.test, fold) for fold in split.folds),
-            *(partial(self.learn, self.classifiers[name]) for name in names),
-        ]
-        advice, *done = run(tasks, "Training and testing")
-        folds, fitted = done[: -len(names)], dict(zip(names, done[-len(names) :], strict=True))
-
-        rival = clone(self.classifiers[self.chosen])
-        if isinstance(blend := fitted[self.chosen], Blend):  # Weighing takes most of its time.
-            rival.set_params(weights=blend.weights, learn_weights=False)
         shuffled = shuffled_folds(self.study.y, self.seed)
-        tasks = [partial(self.decide, rival, fold) for fold in shuffled]
-        answers = np.concatenate(run(tasks, "Comparing with a shuffled test"))
+        stages: list[list[Callable[[], Any]]] = [
+            [partial(self.learn, name) for name in names],
+            [partial(advise, self.study, split, settings, self.seed)],
+            [partial(self.test, fold) for fold in split.folds],
+            [partial(self.decide, fold) for fold in shuffled],
+        ]
+        tasks, threads = list(chain(*stages)), most_threads(self.study)
+        done = iter(run_all(tasks, "Training and testing", progress, threads, cluster=cluster))
+        fitted, (advice,), folds, answers = ([next(done) for _ in stage] for stage in stages)
         y = self.study.y[np.concatenate([fold.test for fold in shuffled])]
-        return Outcome(fitted, folds, advice, y, answers)
+        by_name = dict(zip(names, fitted, strict=True))
+        return Outcome(by_name, folds, advice, y, np.concatenate(answers))
 
     def test(self, fold: Fold) -> FoldResult:
         data, X = training_set(self.study, fold.train, self.balance), self.study.X[fold.test]
@@ -109,15 +103,15 @@ class Experiment:
         blend, seconds = _timed(committee.learn, data, members)
         return {"committee": (blend, seconds + sum(times)), **learnt}
 
-    def learn(self, classifier: Classifier, rows: Ints | None = None) -> Predictor:
+    def learn(self, name: str, rows: Ints | None = None) -> Predictor:
         """Train one classifier on some rows, or on all."""
         data = training_set(self.study, rows, self.balance)
-        predictor: Predictor = clone(classifier).learn(data)
+        predictor: Predictor = clone(self.classifiers[name]).learn(data)
         return predictor
 
-    def decide(self, classifier: Classifier, fold: Fold) -> Ints:
-        """One classifier's answers alone."""
-        weighted = self.learn(classifier, fold.train).predict(self.study.X[fold.test])
+    def decide(self, fold: Fold) -> Ints:
+        """The chosen classifier's answers alone."""
+        weighted = self.learn(self.chosen, fold.train).predict(self.study.X[fold.test])
         decided: Ints = weighted.argmax(axis=1)
         return decided
 

@@ -30,9 +30,9 @@ class CommitteeClassifier(Classifier):
     Parameters
     ----------
     members : sequence of Andon classifiers, or None
-        None is a tree, naive Bayes and a network; and, for over 100 columns, neuro-fuzzy
-        rules, unless only three weights are given. The committee's `class_weight`,
-        `categorical_features` and `random_state` replace those of its members.
+        None is a tree, naive Bayes and a network; and, for over 100 columns and the usual
+        weights, neuro-fuzzy rules. The committee's `class_weight`, `categorical_features` and
+        `random_state` replace those of its members.
     weights : sequence of float, or None
         The starting weights. None is 2 : 1 : 3 : 2 for the usual members, and equal for others.
     learn_weights : bool
@@ -82,7 +82,7 @@ class CommitteeClassifier(Classifier):
         members, weights = self.members, self.weights
         if members is None:
             members = [TreeClassifier(), NaiveBayesClassifier(), NeuralClassifier()]
-            if n_columns > WIDE and (weights is None or len(weights) > len(members)):
+            if weights is None and n_columns > WIDE:
                 members.append(NeuroFuzzyClassifier(n_intervals=3))
             weights = _USUAL_WEIGHTS[: len(members)] if weights is None else weights
         if not members or not all(isinstance(member, Classifier) for member in members):
