@@ -21,15 +21,15 @@ from sklearn.impute import IterativeImputer, KNNImputer, SimpleImputer
 from andon.errors import InputError
 from andon.estimators.grnn.imputer import GRNNImputer
 from andon.estimators.gross_errors.screen import GrossErrorScreen
-from andon.simulation.readings import (
+from andon.tables.reader import read_table
+from benchmarks.common import arguments, best_times, print_table
+from benchmarks.simulated_readings import (
     four_kinds,
     outages,
     process_readings,
     scattered_gaps,
     with_slips,
 )
-from andon.tables.reader import read_table
-from benchmarks.common import arguments, best_times, print_table
 
 # Each file, and the rows to skip at its top
 FILES = {

@@ -8,8 +8,8 @@ import polars as pl
 from sklearn import datasets
 
 import andon
-from andon.simulation.box import boxed_process
 from andon.simulation.moulding import moulding_shots
+from benchmarks.simulated_box import boxed_process
 
 # Each file, with how many columns at its start are ids and how many at its end are the result
 PUBLIC = {

@@ -11,7 +11,7 @@ import pytest
 CHOICES = {
     "binning": "not sampling",
     "tree": "test",
-    "bayes": "not thousands",
+    "bayes": "not thousands and not wide",
     "neural": "gradient or textbook or hand",
     "heuristic": "formulas or category",
     "neurofuzzy": "printed or hand or gradient",

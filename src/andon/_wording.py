@@ -33,7 +33,7 @@ def numbers(values: Floats, digits: int) -> pl.Series:
     scales = 10.0 ** np.maximum(digits - 1 - magnitudes, 0)
     rounded = np.copysign(np.floor(sizes * scales + 0.5) / scales, values)
     text = pl.Series(rounded, nan_to_null=True).cast(pl.String)
-    if not (whole := (rounded == np.floor(rounded)) & (sizes < 1e15)).any():
+    if not (whole := (rounded == np.floor(rounded)) & (sizes < 1e16)).any():
         return text
     integers = pl.Series(np.where(whole, rounded, 0).astype(np.int64)).cast(pl.String)
     return integers.zip_with(pl.Series(whole), text)

@@ -9,7 +9,7 @@ from andon.cleaning.hiding import cells_to_hide
 from andon.cleaning.job import clean
 from andon.diagnosis.job import analyze
 from andon.errors import InputError
-from andon.simulation.readings import outages, process_readings, scattered_gaps
+from benchmarks.simulated_readings import outages, process_readings, scattered_gaps
 
 N = 600
 

@@ -159,3 +159,13 @@ def test_the_old_model_is_not_replaced(cli):
 def test_the_target_cannot_be_the_group(old):
     with pytest.raises(andon.InputError, match="is the target"):
         andon.update(old, moulding_shots(300, 1), group="defect")
+
+
+def test_a_new_setting_of_99_is_no_gap_code():
+    def parts(settings):
+        fan = pl.Series("Fan", settings * 100, dtype=pl.Float64).shuffle(0)
+        noise = pl.Series("Noise", range(len(fan))).shuffle(1).sin()
+        return pl.DataFrame([fan, noise]).with_columns(Result=(pl.col("Fan") >= 45).cast(int))
+
+    model = andon.analyze(parts([30, 35, 40, 45, 50]), "Result").model
+    assert andon.update(model, parts([30, 40, 50, 99])).model.inputs[0].gap_codes == ()

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 import andon
-from andon.simulation.box import SAFE_BOX, boxed_process
 from andon.simulation.moulding import CAUSES, moulding_shots
+from benchmarks.simulated_box import SAFE_BOX, boxed_process
 
 MELT = "Melt temperature [°C]"
 

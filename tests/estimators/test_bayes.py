@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -70,3 +72,14 @@ def test_many_classes_agree_with_scikit_learn(n_classes):
     X, y = rng.integers(0, 4, (200, 3)), np.arange(200) % n_classes
     ours = NaiveBayesClassifier(alpha=1, categorical_features=[0, 1, 2]).fit(X, y)
     assert_allclose(ours.predict_proba(X), CategoricalNB().fit(X, y).predict_proba(X))
+
+
+def test_a_wide_table_is_counted_into_one_array():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(4000, 1000)), np.arange(4000) % 10
+    NaiveBayesClassifier().fit(X[:20], y[:20])
+    tracemalloc.start()
+    counts = NaiveBayesClassifier(n_bins=255).fit(X, y).predictor_.counts
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 3 * counts.nbytes

@@ -15,8 +15,8 @@ from andon.errors import InputError
 from andon.estimators.grnn.imputer import GRNNImputer
 from andon.estimators.grnn.regressor import GRNNRegressor
 from andon.estimators.gross_errors.screen import GrossErrorScreen
-from andon.simulation.readings import four_kinds, outages, process_readings, scattered_gaps
 from benchmarks.cleaning import fill_error, interpolate, tables
+from benchmarks.simulated_readings import four_kinds, outages, process_readings, scattered_gaps
 
 
 @parametrize_with_checks([GRNNRegressor(), GRNNImputer(), GRNNImputer(method="paper")])

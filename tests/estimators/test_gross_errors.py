@@ -12,7 +12,7 @@ from andon.errors import InputError
 from andon.estimators.gross_errors import criteria
 from andon.estimators.gross_errors.criteria import Criterion, suspects
 from andon.estimators.gross_errors.screen import GrossErrorScreen
-from andon.simulation.readings import process_readings, with_slips
+from benchmarks.simulated_readings import process_readings, with_slips
 
 
 @parametrize_with_checks([GrossErrorScreen(), GrossErrorScreen("grubbs")])

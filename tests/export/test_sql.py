@@ -9,6 +9,7 @@ import sqlalchemy as sql
 
 from andon.export.job import export_model
 from andon.export.sql.dialects import DIALECTS
+from andon.model.combinations import extended
 from andon.model.encoding import encode, find_inputs
 from andon.model.rules import Condition, Rule, SavedRule
 from andon.tables.database import append_rows
@@ -60,7 +61,9 @@ def encoded(model, parts):
 
 def assert_same_rules_and_window(got, model, parts):
     matches = got.select(f"rule_{n + 1}" for n in range(len(model.rules))).to_numpy()
-    np.testing.assert_array_equal(matches, model.matching_rules(encoded(model, parts)))
+    X = extended(encoded(model, parts), model.combinations)
+    holding = [saved.rule.holds(X) for saved in model.rules]
+    np.testing.assert_array_equal(matches, np.reshape(holding, (-1, len(X))).T)
     # Python also quotes the reading.
     broken = model.predict(parts)["outside_window"].str.replace_all(r" is \S+( °C)? but ", " ")
     assert got["outside_window"].to_list() == broken.to_list()

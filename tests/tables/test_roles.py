@@ -32,11 +32,16 @@ CASES = {
     "sorted whole readings": ("p", np.sort(rng.normal(90, 8, N).round()), "number"),
     "tool age": ("wear", rows % 60, "number"),
     "wear that only rises": ("Tool wear 2 (VB)", rng.integers(1, 4, N).cumsum(), "number"),
-    "rising by fits and starts": ("x", rng.integers(0, 4, N).cumsum(), "number"),
+    "a counter that pauses and skips": ("Zyklus", rng.integers(0, 4, N).cumsum(), "id"),
+    "a meter": ("Gas [m3]", 3 * rows, "id"),
+    "a running total": ("Total weight [kg]", 5 * rows, "id"),
+    "lots of a material": ("Lot number acid", rows // 8, "id"),
+    "numbered speeds": ("Speed number", rows % 4, "category"),
+    "ids that crowd": ("Operator ID", np.random.default_rng(1).normal(500, 30, N).round(), "id"),
     "a counter that pauses": ("Shot count", rng.integers(0, 4, N).cumsum(), "id"),
     "shots of one or two parts": ("n", (rng.random(N) < 0.7).cumsum(), "id"),
     "a hardness": ("Brinell number", rng.integers(150, 250, N), "number"),
-    "a coarse hardness": ("Rockwell number", rng.integers(58, 63, N), "number"),
+    "a coarse hardness": ("Rockwell number", rng.integers(58, 63, N), "category"),
     "a bell under a code's name": ("Falling number", rng.normal(300, 25, N).round(), "number"),
     "codes spread evenly": ("Drawing number", rng.integers(150, 250, N), "id"),
     "codes, the first commonest": ("Error code", rng.geometric(0.05, N), "id"),
@@ -59,16 +64,6 @@ def test_a_declared_role_stands():
     assert [role.kind for role in find_roles(table).values()] == ["number", "id"]
 
 
-@pytest.mark.parametrize(
-    ("name", "unit", "kind"),
-    [
-        ("Gap", "µm", "number"),
-        ("Elapsed", "s", "id"),
-        ("Meter", "kWh", "id"),
-        ("Total water", "l", "id"),
-        ("RECORD", "RN", "id"),
-    ],
-)
-def test_a_unit_tells_a_rising_reading_from_a_counter(name, unit, kind):
-    table = Table(frame=pl.DataFrame({name: rows}), units={name: unit})
-    assert find_roles(table)[name].kind == kind
+def test_a_code_that_is_nearly_always_one_huge_value():
+    frame = pl.DataFrame({"Alarm number": np.r_[np.full(20_000, 1e17), rng.permutation(40)]})
+    assert find_roles(Table(frame=frame))["Alarm number"].kind == "id"

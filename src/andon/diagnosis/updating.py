@@ -200,7 +200,8 @@ def _new_gap_codes(column: Input, cells: pl.Series) -> tuple[float, ...]:
         return ()
     values = np.append(column.encode(cells), np.linspace(column.low, column.high, 30))
     codes = find_gap_codes([pl.Series(cells.name, values, nan_to_null=True)]).get(cells.name, ())
-    return tuple(code for code in codes if not column.low <= code <= column.high)
+    # Far from the old range, 99 is as likely to be a new setting.
+    return tuple(c for c in codes if not (column.low <= c <= column.high or 0 < c < 100))
 
 
 def _cautions(old: Model, new: Model, study: Study) -> Iterator[str]:

@@ -1,13 +1,14 @@
 """Cut columns into bins: of equal width, by quantiles, or outward from the mean."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal, get_args
 
 import numpy as np
 
 from andon._arrays import Codes, Floats, Ints, Mask, blocks
 from andon._kernel import kernel
-from andon._work import run_blocks
+from andon._work import run_all, run_blocks
 from andon.estimators.predictor import require, require_array
 
 Binning = Literal["quantile", "width", "adaptive"]
@@ -67,8 +68,11 @@ def find_bins(X: Floats, weights: Floats, categorical: Mask, method: Binning, n_
         if len(X) > most:
             rows = np.sort(np.random.default_rng(0).choice(len(X), most, replace=False))
         edges = points[:, : n_bins - 1]
-        for part in blocks(X.shape[1], min(len(X), most), least=8):
+
+        def cut(part: slice) -> None:
             edges[part] = _edges_by_weight(X[rows, part], weights[rows], method, n_bins)
+
+        run_all([partial(cut, part) for part in blocks(X.shape[1], min(len(X), most), least=8)])
         if len(X) > most and (flat := edges[:, 0] == np.inf).any():
             # The sample may have missed a column's few readings.
             edges[flat] = _edges_by_weight(X[:, flat], weights, method, n_bins)

@@ -14,7 +14,7 @@ from andon._work import run_all
 from andon.estimators.predictor import Predictor, require, require_array
 from andon.estimators.tree.nodes import Tree
 from andon.model.calibration import Calibration, decide
-from andon.model.combinations import Combination, check_combinations, extended, with_combinations
+from andon.model.combinations import Combination, check_combinations, with_combinations
 from andon.model.drift import Distributions, Drift
 from andon.model.encoding import Input, check_units, encode, find_inputs
 from andon.model.reasons import Explainer, Usual
@@ -118,12 +118,6 @@ class Model:
         if self.window:
             answers["outside_window"] = broken_limits(self.window, X, self.inputs)
         return pl.DataFrame(answers)
-
-    def matching_rules(self, X: Floats) -> Mask:
-        """Return (rows, rules): which of the defect rules hold for each encoded row."""
-        X = extended(X, self.combinations)
-        holding = [saved.rule.holds(X) for saved in self.rules]
-        return np.array(holding, dtype=np.bool_).reshape(len(holding), len(X)).T
 
     def drift(self, table: Source, **options: Unpack[ReadOptions]) -> tuple[Drift, ...]:
         """Return the columns that have moved since training, the furthest first."""

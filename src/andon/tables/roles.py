@@ -10,7 +10,6 @@ import polars as pl
 from andon._arrays import Floats
 from andon.tables.labels import words_in
 from andon.tables.table import DeclaredRole, Table
-from andon.tables.words import UNIT
 
 Kind = Literal["number", "category", "time", "id", "constant", "leak", "target"]
 
@@ -25,7 +24,7 @@ _QUANTITIES = frozenset({
     "brinell", "vickers", "rockwell", "knoop", "reynolds", "kappa", "acid", "iodine",
     "octane", "cetane",
 })  # fmt: skip
-_RUNNING_UNIT = re.compile(r"[mµμu]?s|sec.*|min.*|h|hrs?|hours?|d|days?|pcs|units?|[kMG]?Wh")
+_TOTAL_WORDS = frozenset({"total", "cumulative", "accumulated", "cum", "sum", "counter"})
 _MOST_LOTS = 10  # With more, new parts will come from lots that the model never saw.
 _MOST_CODES = 32
 _MOST_CATEGORIES = 100
@@ -43,10 +42,7 @@ class Role:
 
 def find_roles(table: Table) -> dict[str, Role]:
     """Return every column's role. One that the user declared stands, unless it never varies."""
-    return {
-        column.name: _role(column, table.roles.get(column.name), table.units.get(column.name, ""))
-        for column in table.frame
-    }
+    return {column.name: _role(column, table.roles.get(column.name)) for column in table.frame}
 
 
 def names_a_lot(name: str) -> bool:
@@ -68,7 +64,7 @@ def as_numbers(column: pl.Series) -> Floats:
     return column.cast(pl.Float64).to_numpy()
 
 
-def _role(column: pl.Series, declared: DeclaredRole | None, unit: str) -> Role:
+def _role(column: pl.Series, declared: DeclaredRole | None) -> Role:
     if not column.count():
         return Role("constant", "is empty")
     is_number = column.dtype.is_numeric() or column.dtype == pl.Duration
@@ -81,7 +77,7 @@ def _role(column: pl.Series, declared: DeclaredRole | None, unit: str) -> Role:
     if declared is not None and declared != "time":
         return Role(declared)
     if is_number:
-        return Role("number") if _names_a_reading(column.name, unit) else _role_of_numbers(column)
+        return Role("number") if _names_a_reading(column.name) else _role_of_numbers(column)
     if column.dtype.is_temporal() or _holds_clock_times(column):
         return Role("time", "is a time: it says when, not why")
     n_distinct = column.drop_nulls().n_unique()
@@ -103,21 +99,18 @@ def _many_codes(n_distinct: int) -> Role:
     return Role("id", f"is a code with {n_distinct:,} values, which a model would learn by heart")
 
 
-def _names_a_reading(name: str, unit: str) -> bool:
-    """Whether the header says what was measured. Clocks and meters have units too, but only run."""
-    bare_name = re.sub(r"[\[(].*", "", name)
-    words = [word for word in words_in(bare_name) if word != "number" and not word.isdigit()]
-    if words and words[-1] in _QUANTITIES:
-        return True
-    is_measured = bool(UNIT.fullmatch(unit)) and not _RUNNING_UNIT.fullmatch(unit)
-    return is_measured and not (CODE_WORDS | {"serial", "total", "counter"}).intersection(words)
+def _names_a_reading(name: str) -> bool:
+    """Whether the name says what was measured. A unit does not: meters and clocks have one too."""
+    words = [word for word in words_in(re.sub(r"[\[(].*", "", name)) if not word.isdigit()]
+    is_other = (_TOTAL_WORDS | _LOT_WORDS | CODE_WORDS).intersection(words)
+    return bool(_QUANTITIES.intersection(words[-1:])) and not is_other
 
 
 def _role_of_numbers(column: pl.Series) -> Role:
     words, known = words_in(column.name), column.drop_nulls()
     values = as_numbers(known)
     whole = bool((values == np.floor(values)).all())
-    if _counts_rows(values, whole, is_named=bool(_COUNTER_WORDS.intersection(words))):
+    if _counts_rows(values, whole):
         return Role("id", "rises or falls with the rows like a row number, serial or counter")
     if not whole:
         return Role("number")
@@ -134,19 +127,23 @@ def _role_of_numbers(column: pl.Series) -> Role:
         return Role("number")
     if n_distinct <= _MOST_CODES:
         return Role("category")
-    return Role("number") if _is_bell_shaped(values) else _many_codes(n_distinct)
+    is_reading = _QUANTITIES.intersection(words[-2:-1]) or _is_bell_shaped(values)
+    return Role("number") if words[-1] == "number" and is_reading else _many_codes(n_distinct)
 
 
 def _is_bell_shaped(values: Floats) -> bool:
     """Readings crowd around a middle and thin out to both sides. Codes lie evenly or in clumps."""
-    counts = np.histogram(values, bins=5, range=tuple(np.quantile(values, [0.005, 0.995])))[0]
+    low, high = np.quantile(values, [0.005, 0.995])
+    if low == high:
+        return False
+    counts = np.histogram(values - low, bins=5, range=(0, high - low))[0]
     peak = int(counts.argmax())
     slopes = np.diff(counts)
     has_one_peak = (slopes[:peak] > 0).all() and (slopes[peak:] < 0).all()
     return bool(has_one_peak and counts[peak] > 2.5 * max(counts[0], counts[-1]))
 
 
-def _counts_rows(values: Floats, whole: bool, is_named: bool) -> bool:
+def _counts_rows(values: Floats, whole: bool) -> bool:
     """Tell a counter from a reading that rises, or that the file happens to be sorted by."""
     steps = np.diff(values)
     moves = steps[steps != 0]
@@ -156,9 +153,7 @@ def _counts_rows(values: Floats, whole: bool, is_named: bool) -> bool:
     if one_way < 0.95:
         return False
     even = np.isclose(moves, np.median(moves), rtol=1e-3, atol=0).mean() >= 0.9
-    # A serial may skip, and a counter may pause. What does both is a reading, unless so named.
-    fewest_moves = len(steps) * (0.5 if even or is_named else 0.9)
-    if whole and one_way == 1 and len(moves) > fewest_moves:
+    if whole and one_way == 1 and len(moves) > len(steps) / 2:
         return True
     # Several rows may share a shot number. A sorted reading bunches around its middle instead.
     runs = np.diff(np.flatnonzero(steps))

@@ -1,7 +1,7 @@
 """A fitted naive Bayes model: counts of rows per column, bin and class."""
 
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import cached_property
 
 import numpy as np
 
@@ -80,17 +80,13 @@ def _blurred(counts: Floats, blur: float) -> Floats:
 
 
 def count_rows(bins: Bins, X: Floats, labels: Ints, weights: Floats, n_classes: int) -> Floats:
-    def count(rows: slice) -> Floats:
-        codes = bins.codes(X[rows])
-        return count_codes(codes, bins.points.shape[1], labels[rows], weights[rows], n_classes)
-
-    return reduce(np.add, run_blocks(count, *X.shape))
+    return count_codes(bins.codes(X), bins.points.shape[1], labels, weights, n_classes)
 
 
 def count_codes(codes: Codes, n_bins: int, labels: Ints, weights: Floats, n_classes: int) -> Floats:
     """Return the weight in each (column, bin, class), leaving out gaps."""
     counts = np.zeros((len(codes), n_bins, n_classes))
-    _count(codes, labels, weights, counts)
+    run_blocks(lambda part: _count(codes[part], labels, weights, counts[part]), *codes.shape)
     return counts
 
 
