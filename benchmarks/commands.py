@@ -22,6 +22,7 @@ from benchmarks.serving import served
 SIZES = ((1000, 20), (100_000, 50), (1_000_000, 50), (2000, 2000))
 MOST_MACHINES = 200
 MODEL = "analyze/model.andon"
+OUTPUTS = {"predict": "scored.csv"}
 UNFINISHED = ("waiting", "running")
 
 
@@ -110,18 +111,25 @@ def write_inputs(folder: Path, n_rows: int, n_columns: int) -> None:
     log.write_csv(folder / "log.csv", datetime_format="%Y-%m-%d %H:%M:%S")
 
 
+def measured(folder: str, name: str, **environment: str) -> str:
+    options = [f"--{option}={value}" for option, value in JOBS[name].options.items()]
+    arguments = [name, *JOBS[name].files, *options, "--out", OUTPUTS.get(name, name)]
+    return "{:.1f} s, {:,} MB".format(*timed(folder, "-m", "andon", *arguments, **environment))
+
+
+def cold(data: Path | None) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        write_inputs(Path(folder), *SIZES[0])
+        row = [measured(folder, name, NUMBA_CACHE_DIR=f"{folder}/{name}-kernels") for name in JOBS]
+    title = "Each command's first run, with no kernel compiled: {:,} x {:,}".format(*SIZES[0])
+    print_table(title, list(JOBS), [row])
+
+
 def growth(data: Path | None) -> None:
     def lines(folder: str) -> Iterator[list[object]]:
         for number, size in enumerate((SIZES[0], *SIZES)):  # The first round compiles.
             write_inputs(Path(folder), *size)
-            cells = []
-            for name, job in JOBS.items():
-                options = [f"--{option}={value}" for option, value in job.options.items()]
-                out = "scored.csv" if name == "predict" else name
-                seconds, peak = timed(
-                    folder, "-m", "andon", name, *job.files, *options, "--out", out
-                )
-                cells.append(f"{seconds:.1f} s, {peak:,} MB")
+            cells = [measured(folder, name) for name in JOBS]
             largest = max(path.stat().st_size for path in Path(folder).glob("*/report.html"))
             if number:
                 megabytes = f"{8 * size[0] * size[1] >> 20} MB"
@@ -137,7 +145,7 @@ def interfaces(data: Path | None) -> None:
         for name, job in JOBS.items():
             files, began = [folder / file for file in job.files], perf_counter()
             if name == "predict":
-                andon.predict(*files, folder / "scored.csv")
+                andon.predict(*files, folder / OUTPUTS[name])
             else:
                 result = getattr(andon, job.function)(*files, **job.options)
                 andon.write_results(result, folder / name)
@@ -179,7 +187,7 @@ def interfaces(data: Path | None) -> None:
         print_table("Seconds for each job, warm", header, lines(Path(folder), browser))
 
 
-PARTS = {"start": start, "growth": growth, "interfaces": interfaces}
+PARTS = {"start": start, "cold": cold, "growth": growth, "interfaces": interfaces}
 
 if __name__ == "__main__":
     run_parts(__doc__, PARTS)
