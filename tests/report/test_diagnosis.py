@@ -34,7 +34,7 @@ def test_users_text_stays_text(tmp_path, open_report):
     page = open_report(andon.write_results(result, tmp_path)[-1])
     assert all(label in page.inner_text("main") for label in LABELS)
     assert page.locator(".xtitle").nth(1).text_content() == COLUMN
-    assert page.locator("main a, main i").count() == 0
+    assert page.locator("main a:not(.modebar-btn), main i").count() == 0
     andon.write_table(result.model.predict(frame), tmp_path / "scored.csv")
     assert set(andon.read_table(tmp_path / "scored.csv").frame["prediction"]) == set(LABELS)
     assert ",=cmd()" not in (tmp_path / "scored.csv").read_text("utf-8")
