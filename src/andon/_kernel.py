@@ -1,11 +1,14 @@
 """The Numba decorators: serial, cached, and free of the GIL so that threads can run on top."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, Literal, TypeVar, cast
 
 import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+Switch = Literal[True] | None
+"""An argument that turns a rare part of a kernel on. With None, that part is not compiled."""
 
 # Python's check for division by zero would stop loops from being vectorised.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}

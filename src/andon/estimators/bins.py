@@ -7,7 +7,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from andon._arrays import Codes, Floats, Ints, Mask, blocks
-from andon._kernel import kernel, subroutine
+from andon._kernel import Switch, kernel, subroutine
 from andon._work import run_all, run_blocks
 from andon.estimators.predictor import require, require_array
 
@@ -114,7 +114,8 @@ def _edges_by_weight(X: Floats, weights: Floats, method: Binning, n_bins: int) -
         order = columns.argsort(axis=1)
         columns, amounts = np.take_along_axis(columns, order, axis=1), weights[order]
     below, above = np.full((2, len(columns), n_bins - 1), np.inf)
-    _find_cuts(columns, amounts, method == "adaptive", below, above)
+    cut_after = np.empty(columns.shape[1], dtype=np.bool_)
+    _find_cuts(columns, amounts, method == "adaptive" or None, cut_after, below, above)
     with np.errstate(all="ignore"):
         middle = below / 2 + above / 2
         middle = np.where(middle < above, middle, below)  # Neighbouring floats have no middle.
@@ -129,11 +130,15 @@ def _edges_by_weight(X: Floats, weights: Floats, method: Binning, n_bins: int) -
 
 @kernel
 def _find_cuts(
-    columns: Floats, weights: Floats, adaptive: bool, below: Floats, above: Floats
+    columns: Floats,
+    weights: Floats,
+    adaptive: Switch,
+    cut_after: Mask,
+    below: Floats,
+    above: Floats,
 ) -> None:
     """For sorted columns, write the values on either side of each cut. Overwrites its inputs."""
     n_bins = below.shape[1] + 1
-    cut_after = np.empty(columns.shape[1], dtype=np.bool_)
     for column in range(len(columns)):
         values, amounts = columns[column], weights[column]
         n_values, total, moment = 0, 0.0, 0.0
@@ -148,7 +153,7 @@ def _find_cuts(
                 values[n_values], amounts[n_values], cut_after[n_values] = value, amount, False
                 n_values += 1
         share = total / n_bins * (1 - 1e-12)
-        if adaptive:
+        if adaptive is not None:
             _cut_outward(values[:n_values], amounts, moment / max(total, 1e-300), share, cut_after)
         else:
             so_far, next_cut = 0.0, 1
@@ -162,7 +167,7 @@ def _find_cuts(
                 cut_after[n_values - 2] = True
         n_cuts = 0
         for i in range(n_values - 1):
-            if cut_after[i] or (n_values <= n_bins and not adaptive):
+            if cut_after[i] or (n_values <= n_bins and adaptive is None):
                 below[column, n_cuts], above[column, n_cuts] = values[i], values[i + 1]
                 n_cuts += 1
 

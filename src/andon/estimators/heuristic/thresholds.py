@@ -35,7 +35,9 @@ class Thresholds:
         for rows in blocks(len(X), len(columns), least=64):
             z = self.inputs.encode(X[rows], np.float64)
             powers = np.exp(z.clip(-MOST_EXPONENT, MOST_EXPONENT, out=z), out=z)
-            scores[:, rows] = _score(X[rows], columns, powers, self.slope, factors, self.share)
+            totals, weights = np.zeros((2, len(self.share), len(z)))
+            _score(X[rows], columns, powers, self.slope, factors, self.share, totals, weights)
+            scores[:, rows] = totals
         return scores.T
 
     @property
@@ -88,10 +90,16 @@ class Thresholds:
 
 @kernel
 def _score(
-    X: Floats, columns: Ints, powers: Floats, slope: Floats, factors: Floats, share: Floats
-) -> Floats:
-    """`powers` is exp(z). As slopes are 1, -1 or 0, one exponential serves every class."""
-    totals, weights = np.zeros((len(share), len(X))), np.zeros((len(share), len(X)))
+    X: Floats,
+    columns: Ints,
+    powers: Floats,
+    slope: Floats,
+    factors: Floats,
+    share: Floats,
+    totals: Floats,
+    weights: Floats,
+) -> None:
+    """Write the scores to `totals`. `powers` is exp(z), which serves each slope: 1, -1 or 0."""
     known, power = np.empty(len(X)), np.empty(len(X))
     for i in range(len(columns)):
         for row in range(len(X)):  # Side by side, the rows vectorise.
@@ -107,4 +115,3 @@ def _score(
     for k in range(len(share)):
         for row in range(len(X)):
             totals[k, row] = totals[k, row] / weights[k, row] if weights[k, row] > 0 else 0.5
-    return totals

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from andon._arrays import Floats, Ints, Singles
-from andon._kernel import inlined, kernel, subroutine
+from andon._kernel import Switch, inlined, kernel, subroutine
 
 # In the order of layers.ACTIVATIONS and layers.OUTPUTS.
 RELU, TANH, SIGMOID = range(3)
@@ -62,7 +62,7 @@ def _exp(x: np.float32) -> np.float32:
 
 
 @subroutine
-def _activate(signal: Singles, activation: int | np.int64) -> None:
+def _activate(signal: Singles, activation: int) -> None:
     if activation == RELU:
         for i in range(len(signal)):
             signal[i] = max(signal[i], f32(0))
@@ -75,7 +75,7 @@ def _activate(signal: Singles, activation: int | np.int64) -> None:
 
 
 @subroutine
-def _apply_slope(error: Singles, signal: Singles, activation: int | np.int64) -> None:
+def _apply_slope(error: Singles, signal: Singles, activation: int) -> None:
     if activation == RELU:
         for i in range(len(signal)):
             error[i] = error[i] if signal[i] > 0 else f32(0)
@@ -105,8 +105,6 @@ def _output_errors(scores: Singles, wanted: Singles, output: int, errors: Single
         for k in range(n_outputs):
             for i in range(batch):
                 scores[k, i] /= sums[i]
-    elif output == SIGMOID_OUTPUT:
-        _activate(scores.reshape(-1), np.int64(SIGMOID))  # A literal would compile it again.
     for i in range(batch):
         sums[i] = 0
     for k in range(n_outputs):
@@ -114,8 +112,6 @@ def _output_errors(scores: Singles, wanted: Singles, output: int, errors: Single
             miss = scores[k, i] - wanted[k, i]
             errors[k, i] = miss * weights[i]
             sums[i] += miss * miss * weights[i]
-    if output == SIGMOID_OUTPUT:
-        _apply_slope(errors.reshape(-1), scores.reshape(-1), np.int64(SIGMOID))
     total = f32(0)
     for i in range(batch):
         total += sums[i]
@@ -144,26 +140,29 @@ def _backpropagate(state: State, activation: int, output: int) -> float:
     """Write the loaded batch's gradient, and return its squared error."""
     sizes, signals, errors = state.sizes, state.signals, state.errors
     n_layers = len(sizes) - 1
+    n_activated = n_layers if output == SIGMOID_OUTPUT else n_layers - 1
     unit = weight = 0
     for layer in range(n_layers):
         n_in, n_out = sizes[layer] + 1, sizes[layer + 1]
         matrix = state.weights[weight : weight + n_out * n_in].reshape(n_out, n_in)
         result = signals[unit + n_in : unit + n_in + n_out]
         np.dot(matrix, signals[unit : unit + n_in], result)
-        if layer < n_layers - 1:
-            _activate(result.reshape(-1), activation)
+        if layer < n_activated:
+            _activate(result.reshape(-1), activation if layer < n_layers - 1 else SIGMOID)
         unit, weight = unit + n_in, weight + n_out * n_in
     last = slice(unit, unit + sizes[n_layers])
     loss = _output_errors(signals[last], state.wanted, output, errors[last])
     for layer in range(n_layers - 1, -1, -1):
         n_in, n_out = sizes[layer] + 1, sizes[layer + 1]
         error = errors[unit : unit + n_out]
+        if layer < n_activated:
+            signal = signals[unit : unit + n_out].reshape(-1)
+            _apply_slope(error.reshape(-1), signal, activation if layer < n_layers - 1 else SIGMOID)
         unit, weight = unit - n_in, weight - n_out * n_in
         below, own = slice(unit, unit + n_in), slice(weight, weight + n_out * n_in)
         np.dot(error, signals[below].T, state.gradient[own].reshape(n_out, n_in))
         if layer:
             np.dot(state.weights[own].reshape(n_out, n_in).T, error, errors[below])
-            _apply_slope(errors[below].reshape(-1), signals[below].reshape(-1), activation)
     return loss
 
 
@@ -220,14 +219,16 @@ def run_epoch(
     steps_done: int,
     settings: Settings,
     state: State,
+    sgd: Switch,
+    whole_gradient: Singles | None,
 ) -> float:
     """Train on the rows in `order`, at one rate per batch. Return their mean squared error.
 
     `jitter` is noise for the inputs, longer than a batch of them: each batch takes another part.
+    The solver is RPROP if there is room for the `whole_gradient`, and by default Adam.
     """
     batch = state.signals.shape[1]
     inputs = state.signals[: state.sizes[0]].reshape(-1)
-    whole_gradient = np.empty(len(state.weights), dtype=np.float32)
     loss = 0.0
     for number in range(len(rates)):
         rows = order[number * batch : (number + 1) * batch]
@@ -238,14 +239,14 @@ def run_epoch(
             for i in range(len(inputs)):
                 inputs[i] += noise[i]
         loss += _backpropagate(state, settings.activation, settings.output)
-        if settings.solver == ADAM:
-            _adam_step(state, rates[number], settings.weight_decay, step)
-        elif settings.solver == SGD:
-            _sgd_step(state, rates[number], settings.weight_decay, settings.momentum)
-        else:
+        if whole_gradient is not None:
             for i in range(len(whole_gradient)):
                 part = state.gradient[i] * f32(batch / len(order))
                 whole_gradient[i] = whole_gradient[i] + part if number else part
-    if settings.solver == RPROP:
+        elif sgd is not None:
+            _sgd_step(state, rates[number], settings.weight_decay, settings.momentum)
+        else:
+            _adam_step(state, rates[number], settings.weight_decay, step)
+    if whole_gradient is not None:
         _rprop_step(state, whole_gradient, settings.weight_decay)
     return float(loss * batch / len(order) / examples.targets.shape[1])

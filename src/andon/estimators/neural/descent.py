@@ -8,7 +8,15 @@ import scipy.linalg  # noqa: F401  # Numba's BLAS, which must be loaded before i
 
 from andon._arrays import Floats, Ints
 from andon._work import one_thread
-from andon.estimators.neural.backprop import RPROP, Examples, Settings, State, run_epoch, shuffle
+from andon.estimators.neural.backprop import (
+    RPROP,
+    SGD,
+    Examples,
+    Settings,
+    State,
+    run_epoch,
+    shuffle,
+)
 from andon.estimators.neural.layers import Network, decaying
 
 _JITTER_SLACK = 10_007
@@ -48,9 +56,13 @@ def descend(
     jitter = rng.standard_normal(n_jitter, dtype=np.float32) * np.float32(settings.noise)
     steps = np.arange(-(-len(rows) // batch))
     fall = schedule.falling / (schedule.n_epochs * len(steps))
+    sgd = settings.solver == SGD or None
+    whole_gradient = np.empty_like(weights) if settings.solver == RPROP else None
     with one_thread():
         for done in range(0, schedule.n_epochs * len(steps), len(steps)):
             shuffle(rows, rng.random(len(rows)))
             rates = (schedule.rate * (1 - fall * (done + steps))).astype(np.float32)
-            loss = run_epoch(examples, rows, jitter, rates, done, settings, state)
+            loss = run_epoch(
+                examples, rows, jitter, rates, done, settings, state, sgd, whole_gradient
+            )
             yield weights.astype(np.float64), loss

@@ -101,10 +101,14 @@ def pull_back(
 
 @kernel
 def corner_slopes(
-    columns: Floats, term_column: Ints, corners: Floats, degrees: Floats, by_degrees: Floats
-) -> Floats:
-    """Return the gradient by each term's corners."""
-    slopes = np.zeros((len(corners), 4))
+    columns: Floats,
+    term_column: Ints,
+    corners: Floats,
+    degrees: Floats,
+    by_degrees: Floats,
+    slopes: Floats,
+) -> None:
+    """Write the gradient by each term's corners into `slopes`, which holds zeros."""
     for term in range(len(corners)):
         values, degree, pull = columns[term_column[term]], degrees[term], by_degrees[term]
         a, b, c, d = corners[term, 0], corners[term, 1], corners[term, 2], corners[term, 3]
@@ -127,4 +131,3 @@ def corner_slopes(
         if c < d:
             slopes[term, 2] = falling_high / (d - c)
             slopes[term, 3] = (falling - falling_high) / (d - c)
-    return slopes

@@ -95,9 +95,8 @@ def tune(
         fit = cross_entropy(points * rules.sharpness, right, examples.weights)
         by_points, by_degrees = fit.slopes * rules.sharpness, np.zeros_like(degrees)
         pull_back(degrees, trial.wiring, points, by_points, by_degrees)
-        by_corner = corner_slopes(
-            examples.columns, trial.terms.column, trial.terms.corners, degrees, by_degrees
-        )
+        terms, by_corner = trial.terms, np.zeros_like(trial.terms.corners)
+        corner_slopes(examples.columns, terms.column, terms.corners, degrees, by_degrees, by_corner)
         by_centre, by_width = np.zeros(used.shape), np.zeros(used.shape)
         for (edge, _), (start, end) in zip(sides, by_corner.T.reshape(2, 2, -1), strict=True):
             np.add.at(by_centre, (column, edge), start + end)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from andon._arrays import Array, Codes, Floats, Ints, Mask
-from andon._kernel import inlined, kernel, subroutine
+from andon._kernel import Switch, inlined, kernel, subroutine
 from andon.estimators.bins import GAP
 
 NO_BRANCH = -1
@@ -18,10 +18,11 @@ GINI, ENTROPY, GAIN_RATIO = range(3)
 CRITERIA = {"entropy": ENTROPY, "gain_ratio": GAIN_RATIO, "gini": GINI}
 _NO_GAIN = 1e-9  # Gains, per unit of weight, up to this are rounding error.
 
+Span = tuple[np.uint64, np.uint64]  # A node's rows. Slices would compile more slowly.
+
 
 class Limits(NamedTuple):
     criterion: int
-    multiway: bool
     max_depth: int
     max_leaves: int
     min_leaf: float
@@ -47,7 +48,19 @@ class Scratch(NamedTuple):
     sums: Floats  # (6, N_CODES): running sums, one entry for each possible cut
 
 
-def make_room(n_nodes: int, n_classes: int) -> tuple[Growth, Scratch]:
+class Room(NamedTuple):
+    """What `grow` works in. Allocating it there would add to the time for compiling."""
+
+    nodes: Ints  # (6, nodes): start and stop in the rows, depth, planned column, queue, branch ends
+    scores: Floats  # (2, columns): each column's gain, and its gain ratio
+    routes: Array  # (columns, N_CODES), int16: each column's best route
+    rows: Array  # (3, rows), uint32: a node's rows, labels and branches before it is split
+    weights: Floats
+
+
+def make_room(
+    n_nodes: int, n_classes: int, n_rows: int, n_columns: int
+) -> tuple[Growth, Scratch, Room]:
     growth = Growth(
         np.full(n_nodes, -1),
         np.full(n_nodes, -1),
@@ -62,7 +75,14 @@ def make_room(n_nodes: int, n_classes: int) -> tuple[Growth, Scratch]:
         np.empty(N_CODES, dtype=np.int64),
         np.empty((6, N_CODES)),
     )
-    return growth, scratch
+    room = Room(
+        np.empty((6, max(n_nodes, N_CODES)), dtype=np.int64),
+        np.empty((2, n_columns)),
+        np.empty((n_columns, N_CODES), dtype=np.int16),
+        np.empty((3, n_rows), dtype=np.uint32),
+        np.empty(n_rows),
+    )
+    return growth, scratch, room
 
 
 @subroutine
@@ -98,13 +118,15 @@ def _node_purity(counts: Floats, class_weights: Floats, gini: bool) -> tuple[flo
 
 
 @subroutine
-def _count_bins(codes: Codes, rows: Array, labels: Array, weights: Floats, scratch: Scratch) -> int:
+def _count_bins(
+    codes: Codes, rows: Array, labels: Array, weights: Floats, span: Span, scratch: Scratch
+) -> int:
     """Pack the class counts of the bins that hold rows, and return how many there are."""
     histogram, bins, packed = scratch.histogram, scratch.bins, scratch.packed
     held = scratch.order
     for code in range(N_CODES):
         held[code] = 0
-    for i in range(len(rows)):
+    for i in range(*span):
         code = codes[rows[i]]
         histogram[code, labels[i]] += weights[i]
         held[code] = 1
@@ -168,7 +190,7 @@ def _best_cut(
     return purity, first + cut + 1, left[first + cut]
 
 
-@subroutine
+@inlined
 def _soft_maximum(purities: Floats, before: float, scale: float) -> tuple[float, int]:
     """Weigh each cut by exp(gain / scale). Return the mean's gain, and the median cut.
 
@@ -289,11 +311,13 @@ def _plan_split(
     rows: Array,
     labels: Array,
     weights: Floats,
+    span: Span,
     class_weights: Floats,
     limits: Limits,
+    multiway: Switch,
     growth: Growth,
     scratch: Scratch,
-    routes: Array,
+    room: Room,
 ) -> int:
     """Record the node's best gain and route, and return its column, or -1 to leave it a leaf."""
     counts = growth.counts[node]
@@ -301,13 +325,13 @@ def _plan_split(
     for k in range(len(counts)):
         if counts[k] * class_weights[k] >= limits.purity * weight:
             return -1
-    gains, ratios = np.empty(len(codes)), np.empty(len(codes))
+    gains, ratios, routes = room.scores[0], room.scores[1], room.routes
     total_gain, n_useful = 0.0, 0
     for column in range(len(codes)):
-        n_held = _count_bins(codes[column], rows, labels, weights, scratch)
+        n_held = _count_bins(codes[column], rows, labels, weights, span, scratch)
         if n_held < 2:
             after, spread = -np.inf, 0.0
-        elif limits.multiway:
+        elif multiway is not None:
             after, spread = _split_by_bin(n_held, class_weights, limits, scratch, routes[column])
         else:
             after, spread = _split_two_ways(
@@ -335,23 +359,30 @@ def _plan_split(
 
 @subroutine
 def _partition(
-    codes: Codes, route: Array, rows: Array, labels: Array, weights: Floats, ends: Ints
+    codes: Codes,
+    route: Array,
+    rows: Array,
+    labels: Array,
+    weights: Floats,
+    span: Span,
+    ends: Ints,
+    room: Room,
 ) -> None:
     """Sort a node's rows by branch, keeping their order. `ends` gets each branch's end."""
+    old, old_weights = room.rows, room.weights
     for branch in range(len(ends)):
         ends[branch] = 0
-    branches = np.empty(len(rows), dtype=np.uint8)
-    for i in range(len(rows)):
-        branches[i] = route[codes[rows[i]]]
-        ends[branches[i]] += 1
-    start = 0
+    for i in range(*span):
+        old[0, i], old[1, i], old_weights[i] = rows[i], labels[i], weights[i]
+        old[2, i] = route[codes[rows[i]]]
+        ends[old[2, i]] += 1
+    start = np.int64(span[0])
     for branch in range(len(ends)):
         start, ends[branch] = start + ends[branch], start
-    old_rows, old_labels, old_weights = rows.copy(), labels.copy(), weights.copy()
-    for i in range(len(rows)):
-        place = np.uint64(ends[branches[i]])
-        rows[place], labels[place], weights[place] = old_rows[i], old_labels[i], old_weights[i]
-        ends[branches[i]] += 1
+    for i in range(*span):
+        place = np.uint64(ends[old[2, i]])
+        ends[old[2, i]] += 1
+        rows[place], labels[place], weights[place] = old[0, i], old[1, i], old_weights[i]
 
 
 @kernel
@@ -363,26 +394,26 @@ def grow(
     weights: Floats,
     class_weights: Floats,
     limits: Limits,
+    multiway: Switch,
     growth: Growth,
     scratch: Scratch,
+    room: Room,
 ) -> int:
     """Fill `growth` and return the number of nodes. Reorders `rows`, `labels` and `weights`."""
-    room = len(growth.column)
-    starts, stops = np.empty(room, dtype=np.int64), np.empty(room, dtype=np.int64)
-    depths, planned = np.empty(room, dtype=np.int64), np.empty(room, dtype=np.int64)
-    waiting, ends = np.empty(room, dtype=np.int64), np.empty(N_CODES, dtype=np.int64)
-    routes = np.empty((len(codes), N_CODES), dtype=np.int16)
+    nodes = room.nodes
+    starts, stops, depths = nodes[0], nodes[1], nodes[2]
+    planned, waiting, ends = nodes[3], nodes[4], nodes[5]
     starts[0], stops[0], depths[0] = 0, len(rows), 0
     n_nodes, n_leaves, n_waiting, n_counted = 1, 1, 0, np.int64(0)
     while True:
         for node in range(n_counted, n_nodes):
-            span = slice(starts[node], stops[node])
-            for i in range(starts[node], stops[node]):
+            span = np.uint64(starts[node]), np.uint64(stops[node])
+            for i in range(*span):
                 growth.counts[node, labels[i]] += weights[i]
             if depths[node] < limits.max_depth and n_leaves < limits.max_leaves:
                 planned[node] = _plan_split(
-                    node, codes, categorical, rows[span], labels[span], weights[span],
-                    class_weights, limits, growth, scratch, routes,
+                    node, codes, categorical, rows, labels, weights, span,
+                    class_weights, limits, multiway, growth, scratch, room,
                 )  # fmt: skip
                 waiting[n_waiting] = node
                 n_waiting += planned[node] >= 0
@@ -401,15 +432,15 @@ def grow(
             n_branches = max(n_branches, route[code] + 1)
         if n_leaves + n_branches - 1 > limits.max_leaves:
             continue
-        start = starts[node]
-        span = slice(start, stops[node])
+        span = np.uint64(starts[node]), np.uint64(stops[node])
         _partition(
-            codes[planned[node]], route, rows[span], labels[span], weights[span], ends[:n_branches]
-        )
+            codes[planned[node]], route, rows, labels, weights, span,
+            ends[:n_branches], room,
+        )  # fmt: skip
         growth.column[node] = planned[node]
         for branch in range(n_branches):
-            starts[n_nodes] = start + (ends[branch - 1] if branch else 0)
-            stops[n_nodes] = start + ends[branch]
+            starts[n_nodes] = ends[branch - 1] if branch else starts[node]
+            stops[n_nodes] = ends[branch]
             depths[n_nodes], growth.parent[n_nodes] = depths[node] + 1, node
             n_nodes += 1
         n_leaves += n_branches - 1

@@ -58,7 +58,6 @@ class TreeLearner(Learner):
         bins = find_bins(data.X, data.weights, data.categorical, self.binning, n_bins)
         limits = Limits(
             criterion=CRITERIA[self.criterion],
-            multiway=multiway,
             max_depth=int(self.max_depth or n_rows),
             max_leaves=int(min(self.max_leaves or n_rows, n_rows)),
             min_leaf=float(self.min_leaf),
@@ -66,7 +65,7 @@ class TreeLearner(Learner):
             softness=float(self.softness),
         )
         tempered = data.class_weights**self.split_weighting
-        growth, scratch = make_room(2 * limits.max_leaves, data.n_classes)
+        growth, scratch, room = make_room(2 * limits.max_leaves, data.n_classes, *data.X.shape)
         n_nodes = grow(
             bins.codes(data.X),
             data.categorical,
@@ -75,8 +74,10 @@ class TreeLearner(Learner):
             data.weights.copy(),
             tempered * (data.weights.sum() / (tempered @ data.class_counts)),
             limits,
+            multiway or None,
             growth,
             scratch,
+            room,
         )
         grown = Growth._make(array[:n_nodes] for array in growth)
         most = data.weights.sum() / 8  # A table of a few rows could never outweigh the defaults.
