@@ -25,6 +25,8 @@ def visit(browser):
         page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", faults.append)
+        # Playwright catches file dialogs a moment after the first listener: too late for a key.
+        page.on("filechooser", lambda _: None)
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         ours = (site.address, "data:", "blob:")
