@@ -148,6 +148,14 @@ def test_in_a_large_node_a_sample_judges_but_every_row_counts_in_the_leaves():
     assert_allclose(np.unique(answers), means)
 
 
+@pytest.mark.parametrize("depth", [1, 4, 64])
+def test_many_rows_reach_the_leaves_that_each_reaches_alone(depth):
+    X, y, weights = untidy(depth, 2100)
+    forest = boost(Measurements(X, y, weights, CATEGORICAL), Plan(3, max_depth=depth), 0)
+    new = untidy(100, 2100)[0]
+    assert (forest.predict(new) == np.vstack([forest.predict(row[None]) for row in new])).all()
+
+
 def test_a_stage_is_the_forest_of_so_many_trees():
     X, y, weights = untidy(0, 100)
     forest = boost(Measurements(X, y, weights, CATEGORICAL), Plan(9, max_depth=2, rate=0.3), 0)

@@ -44,7 +44,7 @@ def answers(model: "Model", X: Floats, columns: Cells) -> pl.DataFrame:
         reasons = status.zip_with(withheld, reasons)
     added |= {"status": status, "reason": reasons}
     if model.window:
-        added["outside_window"] = broken_limits(model.window, X, model.inputs, columns)
+        added["outside_window"] = broken_limits(model.demands, X, model.inputs, columns)
     return pl.DataFrame(added)
 
 

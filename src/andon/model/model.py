@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Concatenate
 
@@ -23,8 +23,8 @@ from andon.model.inputs import Inputs
 from andon.model.levelled import Levelled
 from andon.model.promise import Promise, SureRule
 from andon.model.rules import SavedRule, tree_rules
-from andon.model.status import Cells
-from andon.model.window import ProcessWindow, check_rule
+from andon.model.status import Cells, Tolerances, tolerances
+from andon.model.window import Demand, ProcessWindow, check_rule
 from andon.options import Keywords, Returned, spread
 from andon.tables.names import distinct_names
 from andon.tables.options import ReadOptions
@@ -44,7 +44,7 @@ def _takes_reading(
     return lambda method: spread(method, options)
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Model:
     """A predictor of classes or of a measurement, with all that it needs to read a table and
     explain itself, but no rows."""
@@ -93,6 +93,15 @@ class Model:
             return []
         n_inputs = len(self.inputs)
         return [*self.promise.sure_rules(self.rules, self.decision, n_inputs, self.combinations)]
+
+    # Working these two out would take a quarter of the time for scoring one part.
+    @cached_property
+    def tolerances(self) -> Tolerances:
+        return tolerances(self)
+
+    @cached_property
+    def demands(self) -> list[Demand]:
+        return self.window.demands(self.inputs) if self.window else []
 
     @_takes_reading(ReadOptions)
     def predict(self, table: Source, options: ReadOptions) -> pl.DataFrame:

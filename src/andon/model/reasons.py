@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import polars as pl
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Floats, Ints, Mask, blocks
 from andon._wording import numbers
+from andon._work import run_all
 from andon.dataset.target import Classes
 from andon.estimators.neurofuzzy.rules import FuzzyRules
 from andon.estimators.predictor import Predictor, require, require_array
@@ -25,7 +27,6 @@ _LEAST_PULL = 0.01  # Of the leading input's influence, or of the next if that m
 _LEAST_EFFECT = 0.5  # In sizes of a miss
 _LEAST_INFLUENCE = 0.05
 _CLEAR_ODDS = 1.0  # In log odds: nearly three times as likely
-_FEW_CELLS = 500
 _NAMED_FOR_GOOD = 3
 _LEVELS = ("low", "on the low side", "on the high side", "high")
 _LEAST_SHARE = 0.3  # Of the strongest effect in the row, for an input to be named beside it
@@ -214,19 +215,15 @@ class Explainer:
 
     def _if_typical(self, X: Floats, decided: Ints, leading: Ints) -> Floats:
         """Return (leading, rows): the `decided` output with that one input made typical."""
-        rows = np.arange(len(X))
-        if X.size <= _FEW_CELLS:  # One call of the predictor costs less than ten.
-            copies = np.tile(X, (len(leading), 1, 1))
-            copies[np.arange(len(leading)), :, leading] = self.usual.typical[leading, None]
+
+        def predict(columns: Ints) -> Floats:
+            copies = np.tile(X, (len(columns), 1, 1))
+            copies[np.arange(len(columns)), :, columns] = self.usual.typical[columns, None]
             raw = self.predictor.predict(copies.reshape(-1, X.shape[1]))
-            return raw.reshape(len(leading), len(X), -1)[:, rows, decided]
-        probabilities = np.empty((len(leading), len(X)))
-        for probability, j in zip(probabilities, leading, strict=True):
-            own = X[:, j].copy()
-            X[:, j] = self.usual.typical[j]
-            probability[:] = self.predictor.predict(X)[rows, decided]
-            X[:, j] = own
-        return probabilities
+            return raw.reshape(len(columns), len(X), -1)[:, np.arange(len(X)), decided]
+
+        groups = blocks(len(leading), X.size)
+        return np.vstack(run_all([partial(predict, leading[group]) for group in groups]))
 
     def _reading(self, j: int, values: Floats) -> pl.Series:
         """Word values as 'Melt is high at 251 °C (good parts: 228 to 243 °C)'."""

@@ -26,8 +26,12 @@ class Remarks:
 
     def __init__(self, n_rows: int, most: int = 3) -> None:
         self._most = most
-        self.text = repeated(None, n_rows)
+        self._text: pl.Series | None = None
         self._counts = np.zeros(n_rows, dtype=np.int64)
+
+    @property
+    def text(self) -> pl.Series:
+        return repeated(None, len(self._counts)) if self._text is None else self._text
 
     @property
     def rows(self) -> Mask:
@@ -35,6 +39,8 @@ class Remarks:
 
     def add(self, rows: Mask, remark: str | pl.Series) -> None:
         """`remark` is one text for all of `rows`, or a text for each."""
+        if not rows.any():
+            return
         room = self._counts[rows] < self._most
         where = np.flatnonzero(rows)[room]
         if not len(where):
@@ -47,13 +53,14 @@ class Remarks:
         if followers.any():
             earlier = (self.text if everywhere else self.text[where]) + "; "
             remark = (earlier if followers.all() else earlier.fill_null("")) + remark
-        self.text = remark if everywhere else self.text.scatter(where, remark)
+        self._text = remark if everywhere else self.text.scatter(where, remark)
         self._counts[where] += 1
 
     def worded(self, opening: str, otherwise: str | pl.Series) -> pl.Series:
         """Each row's remarks after `opening`, or `otherwise` where it has none."""
-        n_silent = self.text.null_count()
-        if n_silent == len(self.text):
-            return repeated(otherwise, n_silent) if isinstance(otherwise, str) else otherwise
+        if self._text is None:
+            return (
+                repeated(otherwise, len(self._counts)) if isinstance(otherwise, str) else otherwise
+            )
         text = joined(opening, self.text) if opening else self.text
-        return text.fill_null(otherwise) if n_silent else text
+        return text.fill_null(otherwise) if text.has_nulls() else text

@@ -104,7 +104,7 @@ class Judgement:
 def judge(model: "Model", X: Floats, columns: Cells) -> Judgement:
     inputs, influence = model.inputs, model.inputs.influence
     fatal, doubts = Remarks(len(X)), Remarks(len(X))
-    limits = tolerances(model)
+    limits = model.tolerances
     blank, outside = np.isnan(X), (limits.low > X) | (limits.high < X)
     fatal.add(blank.sum(axis=1) == len(inputs), "every input is blank")
     has_blank, has_outside = blank.sum(axis=0) > 0, outside.sum(axis=0) > 0

@@ -81,10 +81,9 @@ def limit_words(limit: Condition, inputs: Sequence[Input]) -> str:
 
 
 def broken_limits(
-    window: ProcessWindow, X: Floats, inputs: Sequence[Input], columns: Cells
+    demands: Sequence[Demand], X: Floats, inputs: Sequence[Input], columns: Cells
 ) -> pl.Series:
     """Return, for each row, the limits that it breaks; null where there are none."""
-    demands = window.demands(inputs)
     remarks = Remarks(len(X), most=len(demands))
     for demand in demands:
         limit, wanted = demand.limit, demand.words

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, groupby
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -116,16 +117,17 @@ def _cells(inputs: Sequence[Input], rows: list[Row]) -> list[tuple[Any, ...]]:
     """Each input's cells. A key that is left out is an error, since it may be a misspelt one."""
     names = tuple(column.name for column in inputs)
     keys_by_layout: dict[tuple[str, ...], list[str]] = {}
-    picked = []
-    for number, row in enumerate(rows, 1):
-        if (layout := tuple(row)) not in keys_by_layout:
+    picked: list[tuple[Any, ...]] = []
+    for layout, alike in groupby(rows, tuple):
+        if layout not in keys_by_layout:
             is_short = sum(map(len, layout)) <= _CACHED_KEY_CHARS
             try:
                 keys_by_layout[layout] = (_known_keys if is_short else _keys)(names, layout)
             except InputError as error:
-                raise InputError(f"Row {number} {error}") from None
-        picked.append([row[key] for key in keys_by_layout[layout]])
-    return list(zip(*picked, strict=True))
+                raise InputError(f"Row {len(picked) + 1} {error}") from None
+        # With one key more, even a single cell comes in a tuple.
+        picked += map(itemgetter(*keys_by_layout[layout], layout[0]), alike)
+    return list(zip(*picked, strict=True))[:-1]
 
 
 def _keys(names: tuple[str, ...], layout: tuple[str, ...]) -> list[str]:

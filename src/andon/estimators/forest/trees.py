@@ -14,6 +14,7 @@ from andon.estimators.predictor import as_shares, require, require_array, softma
 FIRST_BIT, COLUMN_BIT, STEP_BIT = 8, 16, 40
 COLUMN_MASK = (1 << STEP_BIT - COLUMN_BIT) - 1
 _ROWS_TOGETHER = 2048
+_MOST_TOPS = 255  # So many nodes can be numbered by a byte.
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +50,8 @@ class Forest:
         for rows in blocks(len(X), cells=_ROWS_TOGETHER):
             room = np.empty((2, rows.stop - rows.start), dtype=np.uint64)
             codes = self.bins.codes(X[rows])
-            _add_leaves(codes, self.roots, self.nodes, self.leaves, room, sums[rows])
+            tops = np.empty(codes.shape[1], dtype=np.uint8)
+            _add_leaves(codes, self.roots, self.nodes, self.leaves, tops, room, sums[rows])
         if len(self.class_weights):
             return as_shares(sums * self.class_weights)
         return softmax(sums) if len(self.base) > 1 else sums
@@ -81,25 +83,46 @@ class Forest:
 
 @kernel
 def _add_leaves(
-    codes: Codes, roots: Ints, nodes: Ints, leaves: Floats, room: Array, sums: Floats
+    codes: Codes, roots: Ints, nodes: Ints, leaves: Floats, tops: Codes, room: Array, sums: Floats
 ) -> None:
-    # The rows go down a tree level by level, so that their memory reads overlap. An unsigned
-    # index needs no check for being negative.
-    n_rows = len(sums)
+    """Near a root, each split is tried on all rows, since bytes vectorise 32 at a time.
+
+    Below that the rows go down level by level, so that their memory reads overlap. An unsigned
+    index needs no check for being negative.
+    """
+    n_rows, byte = len(sums), np.uint8
     for tree in range(len(roots)):
+        root = roots[tree]
         for row in range(n_rows):
-            room[0, row], room[1, row] = row, roots[tree]
-        n_moving = n_rows if nodes[roots[tree]] >= 0 else 0
+            tops[row] = 0
+        top, last = 0, 0
+        while top <= last and top < n_rows >> 3:
+            split = nodes[root + top]
+            child = top + (split >> STEP_BIT)
+            if split >= 0 and child < _MOST_TOPS:
+                column, last = np.uint64(split >> COLUMN_BIT & COLUMN_MASK), child + 1
+                first, span, here = byte(split >> FIRST_BIT), byte(split), byte(top)
+                for row in range(n_rows):
+                    below = byte(child + (byte(codes[column, row] - first) > span))
+                    tops[row] = below if tops[row] == here else tops[row]
+            top += 1
+        n_moving = 0
+        for row in range(n_rows):
+            node = np.uint64(root + tops[row])
+            room[0, np.uint64(n_moving)], room[1, row] = row, node
+            n_moving += nodes[node] >= 0
         while n_moving:
             n_before, n_moving = n_moving, 0
             for i in range(n_before):
-                row = room[0, i]
-                split = nodes[room[1, row]]
-                code = np.int64(codes[np.uint64(split >> COLUMN_BIT & COLUMN_MASK), row])
+                moved = room[0, i]
+                split = nodes[room[1, moved]]
+                code = np.int64(codes[np.uint64(split >> COLUMN_BIT & COLUMN_MASK), moved])
                 step = (split >> STEP_BIT) + ((code - (split >> FIRST_BIT) & GAP) > (split & GAP))
-                node = room[1, row] + np.uint64(step)
-                room[0, np.uint64(n_moving)], room[1, row] = row, node
+                node = room[1, moved] + np.uint64(step)
+                room[0, np.uint64(n_moving)], room[1, moved] = moved, node
                 n_moving += nodes[node] >= 0
+        for row in range(n_rows):
+            room[1, row] = ~nodes[room[1, row]]
         for k in range(sums.shape[1]):
             for row in range(n_rows):
-                sums[row, k] += leaves[np.uint64(~nodes[room[1, row]]), k]
+                sums[row, k] += leaves[room[1, row], k]

@@ -20,7 +20,7 @@ from andon.model.decision import Decision
 from andon.model.estimate import Estimate
 from andon.model.model import Model
 from andon.model.rules import Condition
-from andon.model.status import MOST_DARKNESS, OK, tolerances
+from andon.model.status import MOST_DARKNESS, OK
 from andon.tables.names import distinct_names
 
 _OPSET = 20  # The first with RegexFullMatch
@@ -88,10 +88,10 @@ def _answers(model: Model, X: Value) -> dict[str, Value]:
         unjudged, doubtful = unjudged & ~by_rule, doubtful | by_rule
     statuses = [CHECK if model.verdict == "unusable" else OK, CHECK, CANNOT_JUDGE]
     answers["status"] = unjudged.choose(2, doubtful.integers()).look_up(statuses).flat()
-    if demands := model.window and model.window.demands(model.inputs):
+    if model.demands:
         broken = (
             reduce(and_, (_holds(product, X) for product in scope.conditions), ~_holds(limit, X))
-            for scope, limit, _ in demands
+            for scope, limit, _ in model.demands
         )
         answers["outside_window"] = reduce(or_, broken).flat()
     return answers
@@ -130,7 +130,7 @@ def _classed(
 
 def _judge(model: Model, X: Value) -> tuple[Value, Value, Value]:
     """Return which rows cannot be judged, which need a check, and the blank or far-out cells."""
-    allowed, blank = tolerances(model), X.is_gap()
+    allowed, blank = model.tolerances, X.is_gap()
     outside = X.op("Less", per_feature(allowed.low)) | X.op("Greater", per_feature(allowed.high))
     in_the_dark = blank.doubles().weighted(allowed.darkness[None]) > MOST_DARKNESS
     unjudged = ~(~blank).any() | in_the_dark | (outside & per_feature(allowed.vital)).any()

@@ -28,8 +28,6 @@ from andon.model.decision import Decision
 from andon.model.estimate import Estimate
 from andon.model.model import Model
 from andon.model.rules import Rule
-from andon.model.status import tolerances
-from andon.model.window import ProcessWindow
 
 Answers = dict[str, Expression]
 
@@ -53,8 +51,8 @@ def as_sql(model: Model, dialect: Dialect, table: str, prefix: str) -> Query:
     if by_rule:
         is_sure = sql.or_(*(test for test, _ in by_rule))
         answers["status"] = first_of([(is_sure & ~judged, dialect.text(CHECK))], status)
-    if model.window and model.window.demands(model.inputs):
-        answers["outside_window"] = _broken_limits(dialect, model, model.window, X)
+    if model.demands:
+        answers["outside_window"] = _broken_limits(dialect, model, X)
     for number, saved in enumerate(model.rules, 1):
         answers[f"rule_{number}"] = sql.case((holds(dialect, saved.rule, extended), 1), else_=0)
     # A line break in a name would end its comment.
@@ -169,7 +167,7 @@ def _sure_answers(
     steps: Steps, model: Model, X: Sequence[Expression]
 ) -> list[tuple[Expression, Answers]]:
     """For each sure rule: whether it can answer for the part, and its answers."""
-    dialect, allowed, found = steps.dialect, tolerances(model), []
+    dialect, allowed, found = steps.dialect, model.tolerances, []
     for sure in model.sure_rules:
         in_order = [is_in_order(steps, allowed, j, X[j]) for j in sure.readings]
         in_order += [~is_off(steps, b, X) for b in allowed.bands if b.column in sure.readings]
@@ -186,12 +184,10 @@ def _sure_answers(
     return found
 
 
-def _broken_limits(
-    dialect: Dialect, model: Model, window: ProcessWindow, X: Sequence[Expression]
-) -> Expression:
+def _broken_limits(dialect: Dialect, model: Model, X: Sequence[Expression]) -> Expression:
     nothing = dialect.text("")
     remarks: dict[Rule, list[Expression]] = defaultdict(list)
-    for scope, limit, words in window.demands(model.inputs):
+    for scope, limit, words in model.demands:
         remark = dialect.text(f"; {model.inputs[limit.column].name} {words}")
         remarks[scope].append(first_of([(meets(dialect, limit, X), nothing)], remark))
     parts = remarks.pop(Rule(), [])

@@ -9,7 +9,7 @@ from andon.export.sql.dialects import Expression
 from andon.export.sql.steps import Steps, first_of
 from andon.export.statuses import CANNOT_JUDGE, CHECK
 from andon.model.model import Model
-from andon.model.status import MOST_DARKNESS, OK, Band, Tolerances, tolerances
+from andon.model.status import MOST_DARKNESS, OK, Band, Tolerances
 from andon.tables.detection_limits import SIGNS
 
 
@@ -32,7 +32,7 @@ def is_off(steps: Steps, band: Band, X: Sequence[Expression]) -> Expression:
 def judge(steps: Steps, model: Model, X: Sequence[Expression]) -> Expression:
     """The status, before any sure rule answers for a part."""
     number, text = steps.dialect.number, steps.dialect.text
-    allowed = tolerances(model)
+    allowed = model.tolerances
 
     def count(name: str, tests: Sequence[Expression]) -> Expression:
         ones = [sql.case((test, 1), else_=0) for test in tests]
