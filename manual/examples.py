@@ -24,7 +24,7 @@ import numpy as np
 import polars as pl
 
 import andon
-from andon.cli import app
+from andon.cli import make_app
 from andon.simulation.examples import write_examples
 from andon.simulation.moulding import moulding_shots
 
@@ -94,7 +94,7 @@ def _run_line(words: list[str]) -> None:
     """`andon serve` would never return, and other programs and servers are not ours to call."""
     match words:
         case ["andon", command, *_] if command != "serve" and not _SERVER.search(" ".join(words)):
-            status = app(words[1:], prog_name="andon", standalone_mode=False)
+            status = make_app()(words[1:], prog_name="andon", standalone_mode=False)
             assert not status, f"{shlex.join(words)} exits with {status}"
         case ["curl", url, "--json", body]:
             with ThreadPoolExecutor(1) as pool:  # Playwright may hold this thread's event loop.

@@ -6,7 +6,7 @@ from typing import Any
 
 import typer
 
-from andon.cli import app
+from andon.cli import make_app
 from andon.export.options import ExportOptions
 from andon.jobs import JOBS
 from andon.jobs.voices import OWN_FIELDS
@@ -25,7 +25,7 @@ _OF_A_JOB = "\nOn the web page: **{}**. It also takes the [reading options](#rea
 
 
 def options_page() -> str:
-    commands: Mapping[str, Any] = typer.main.get_command(app).commands
+    commands: Mapping[str, Any] = typer.main.get_command(make_app()).commands
     shared = declared(ReadOptions)
     lines = [_INTRODUCTION]
     for name, command in commands.items():

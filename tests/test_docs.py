@@ -8,7 +8,7 @@ import pytest
 import typer
 
 import andon
-from andon.cli import app
+from andon.cli import make_app
 from manual.examples import BLOCK, PAGES, ROOT, copy_of, is_same, prepare, with_real_outputs
 from manual.options import options_page
 from manual.pictures import PICTURES
@@ -105,7 +105,7 @@ def test_the_options_page_is_current():
 
 def test_the_options_page_has_every_flag_under_its_command():
     sections = dict(part.split("\n", 1) for part in options_page().split("\n## ")[1:])
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in typer.main.get_command(make_app()).commands.items():
         own = sections[f"andon {name}"]
         listed = own + sections["Reading options"] * ("#reading-options" in own)
         flags = {flag for p in command.params for flag in p.opts if flag.startswith("--")}
@@ -123,7 +123,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_guides_name_only_options_that_exist():
-    commands = typer.main.get_command(app).commands.values()
+    commands = typer.main.get_command(make_app()).commands.values()
     flags = {flag for c in commands for p in c.params for flag in p.opts + p.secondary_opts}
     scripts = "".join(path.read_text("utf-8") for path in (ROOT / "benchmarks").glob("*.py"))
     of_benchmarks = set(re.findall(r'"(--[a-z-]+)"', scripts))
@@ -141,5 +141,5 @@ def test_each_picture_is_shown_and_can_be_taken_again():
 
 def test_every_command_and_public_name_is_documented():
     readme, reference = README.read_text("utf-8"), (ROOT / "docs/python.md").read_text("utf-8")
-    assert all(f"andon {command.name}" in readme for command in app.registered_commands)
+    assert all(f"andon {command.name}" in readme for command in make_app().registered_commands)
     assert [name for name in andon.__all__ if f"`{name}" not in reference] == []

@@ -13,7 +13,7 @@ import pytest
 import typer
 
 import andon
-from andon.cli import app
+from andon.cli import make_app
 from andon.export.options import ExportOptions
 from andon.jobs import JOBS
 from andon.jobs.voices import TERMINAL, Page, flag_of
@@ -72,7 +72,9 @@ def test_the_function_and_the_command_take_the_declared_options(job):
     function = getattr(andon, job.function_name)
     assert list(inspect.signature(function).parameters) == list(job.options)
     assert all(f"\n{name}" in function.__doc__ for name in job.options)
-    typed = {parameter.name for parameter in typer.main.get_command(app).commands[job.name].params}
+    typed = {
+        parameter.name for parameter in typer.main.get_command(make_app()).commands[job.name].params
+    }
     declared = {name for name, entry in job.options.items() if not entry.python_only}
     assert typed == declared | {"out" if job.writes_folder else "report"}
 

@@ -5,6 +5,8 @@ Commands import their job when they run, so that `--help` loads no numerical lib
 
 import atexit
 import gc
+import sys
+from collections.abc import Collection
 
 import typer
 
@@ -14,13 +16,20 @@ from andon.cli.terminal import complain
 from andon.errors import AndonError
 from andon.jobs import JOBS
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for job in JOBS.values():
-    app.command(job.name, help=job.summary)(jobs.job_command(job))
-app.command("run")(jobs.run)
-app.command("export", help="Write a model as ONNX or SQL, to score without Python.")(export.export)
-app.command("serve")(serve.serve)
-app.command("demo")(demo.demo)
+
+def make_app(wanted: Collection[str] = JOBS) -> typer.Typer:
+    """Only the `wanted` jobs get their options, since all would take longer than `--help`."""
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(_andon)
+    for job in JOBS.values():
+        command = jobs.job_command(job) if job.name in wanted else lambda: None
+        app.command(job.name, help=job.summary)(command)
+    app.command("run")(jobs.run)
+    exports = "Write a model as ONNX or SQL, to score without Python."
+    app.command("export", help=exports)(export.export)
+    app.command("serve")(serve.serve)
+    app.command("demo")(demo.demo)
+    return app
 
 
 def _show_version(asked: bool) -> None:
@@ -29,7 +38,6 @@ def _show_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _andon(
     version: bool = typer.Option(
         False, "--version", callback=_show_version, is_eager=True, help="Show the version."
@@ -46,7 +54,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     try:
         # Left to itself on Windows, Typer reads shots[1].csv as a pattern and Pa$$word as Pa$word.
-        app(prog_name="andon", windows_expand_args=False)
+        make_app(sys.argv[1:])(prog_name="andon", windows_expand_args=False)
     except AndonError as error:
         complain(error.message)
         raise SystemExit(2) from None

@@ -2,13 +2,12 @@ import shlex
 from pathlib import Path
 from typing import Annotated
 
-from typer import Context, Option
+from typer import Option
 
 from andon.cli.terminal import show
 
 
 def demo(
-    context: Context,
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("andon-demo"),
     examples: Annotated[
         bool, Option("--examples", help="Only write the files that the manual's examples read.")
@@ -33,26 +32,28 @@ def demo(
         show(f"  {defect}: {cause}")
     for source, trouble in TROUBLES.items():
         show(f"  {source} {trouble}")
-    _run(context, "analyze", export, "--target", TARGET, "--out", out)
-    _run(context, "predict", out / "model.andon", new_parts, "--out", out / "scored.xlsx")
+    _run("analyze", export, "--target", TARGET, "--out", out)
+    _run("predict", out / "model.andon", new_parts, "--out", out / "scored.xlsx")
 
     show(f"\nThe same export has a measured {moulding.MEASURED}, with these drivers planted:")
     for driver, effect in moulding.DRIVERS.items():
         show(f"  {driver}: {effect}")
     limits = "--lower", str(moulding.LOWER), "--upper", str(moulding.UPPER)
     settings = "--settings", "Cycle time [s]", "--out", out / "length"
-    _run(context, "analyze", export, "--target", moulding.MEASURED, *limits, *settings)
+    _run("analyze", export, "--target", moulding.MEASURED, *limits, *settings)
 
     log = out / "simulated_machine_log.csv"
     write_machine_log(log)
     show(f"\nWrote a simulated machine log, {log}, with these incidents planted:")
     for machine, incident in INCIDENTS.items():
         show(f"  {machine} {incident}")
-    _run(context, "activity", log, *ARGUMENTS, "--out", out / "activity")
+    _run("activity", log, *ARGUMENTS, "--out", out / "activity")
 
 
-def _run(context: Context, *words: str | Path) -> None:
+def _run(*words: str | Path) -> None:
     """Show a command, then run exactly that."""
+    from andon.cli import make_app
+
     arguments = [word.as_posix() if isinstance(word, Path) else word for word in words]
     show(f"\n$ andon {shlex.join(arguments)}")
-    context.find_root().command.main(arguments, "andon", standalone_mode=False)
+    make_app(arguments)(arguments, "andon", standalone_mode=False)

@@ -12,6 +12,7 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import MISSING, fields, is_dataclass
+from functools import cache
 from pathlib import Path
 from types import NoneType, UnionType
 from typing import Any, Protocol, TypeVar, get_args, get_origin, get_type_hints
@@ -39,6 +40,7 @@ _DAMAGE = (
     ValueError, TypeError, LookupError, ArithmeticError, EOFError, RuntimeError, OSError,
     SyntaxError, tokenize.TokenError, zipfile.BadZipFile, zlib.error,
 )  # fmt: skip
+_types = cache(get_type_hints)
 
 
 class _Checkable(Protocol):
@@ -159,9 +161,7 @@ def _restore(value: Any, expected: Any, place: str, array: Callable[[str], Array
     if isinstance(expected, type) and is_dataclass(expected):
         # A field with a factory was added later, so an older file may lack it.
         added = {field.name for field in fields(expected) if field.default_factory is not MISSING}
-        types = [
-            (n, t) for n, t in get_type_hints(expected).items() if n in value or n not in added
-        ]
+        types = [(n, t) for n, t in _types(expected).items() if n in value or n not in added]
         return expected(**{n: _restore(value[n], t, f"{place}.{n}", array) for n, t in types})
     require(type(value) is expected or (expected is float and type(value) is int), place)
     if expected is str:

@@ -3,12 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from andon._arrays import Floats, Ints
-from andon.dataset.dataset import Dataset
 from andon.errors import InputError
 from andon.estimators.predictor import require, require_array
 from andon.guesses import Guess, Guesses
@@ -27,6 +26,9 @@ from andon.tables.options import DeclaredRole, ReadOptions
 from andon.tables.reader import Source, read
 from andon.tables.table import JoinPlan, Table
 
+if TYPE_CHECKING:
+    from andon.dataset.dataset import Dataset
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Habits:
@@ -42,7 +44,7 @@ class Habits:
     joins: tuple[JoinPlan, ...] = ()
 
     @classmethod
-    def of(cls, dataset: Dataset, options: ReadOptions) -> Self:
+    def of(cls, dataset: "Dataset", options: ReadOptions) -> Self:
         guessed, first = Guesses(dataset.guesses.made), dataset.table.readings[:1]
         orders = {True: "day", False: "month", None: guessed.recall("date_order")}
         return cls(

@@ -5,14 +5,16 @@ from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from andon import __version__
 from andon._wording import number, percent
 from andon.messages import Voice, counted, listed
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 Plot = Mapping[str, Any]
 BLUE, ORANGE, RED, GREEN, GREY = "#2563a8", "#d97706", "#c0392b", "#1e7f4f", "#8a94a0"
@@ -48,8 +50,10 @@ def _plotly_script() -> Markup:
 
 
 @cache
-def templates(*packages: str) -> Environment:
+def templates(*packages: str) -> "Environment":
     """The reports' templates and filters, behind those of any further `packages`."""
+    from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+
     environment = Environment(
         loader=ChoiceLoader([PackageLoader(name) for name in (*packages, "andon.report")]),
         autoescape=True,
