@@ -11,7 +11,7 @@ import pytest
 CHOICES = {
     "binning": "not sampling",
     "tree": "test",
-    "forest": "twin or large",
+    "forest": "twin or large or alone",
     "bayes": "not thousands and not wide",
     "neural": "gradient or textbook or hand",
     "heuristic": "formulas or category",

@@ -101,9 +101,10 @@ def _add_leaves(
             child = top + (split >> STEP_BIT)
             if split >= 0 and child < _MOST_TOPS:
                 column, last = np.uint64(split >> COLUMN_BIT & COLUMN_MASK), child + 1
-                first, span, here = byte(split >> FIRST_BIT), byte(split), byte(top)
+                first, span, here = split >> FIRST_BIT, byte(split & GAP), byte(top)
                 for row in range(n_rows):
-                    below = byte(child + (byte(codes[column, row] - first) > span))
+                    ahead = byte(np.int64(codes[column, row]) - first & GAP)
+                    below = byte(child + (ahead > span))
                     tops[row] = below if tops[row] == here else tops[row]
             top += 1
         n_moving = 0
