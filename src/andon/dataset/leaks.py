@@ -11,6 +11,7 @@ import polars as pl
 from andon._arrays import Floats, Ints, Mask
 from andon.dataset.good import says_nothing, sense
 from andon.dataset.labels import distinct_labels, words_in
+from andon.dataset.numbers import has_fractions
 from andon.dataset.roles import Role, as_numbers
 from andon.dataset.target import Target
 from andon.messages import quoted
@@ -34,16 +35,20 @@ def find_leaks(frame: pl.DataFrame, roles: Mapping[str, Role], target: Target) -
     if target.good and not 0 < target.defective.sum() < labelled.sum():
         return {}
     inputs = [name for name, role in roles.items() if role.is_input and name not in target.columns]
-    frame = frame if labelled.all() else frame.filter(labelled)
+    rows = None if labelled.all() else pl.Series(labelled)
+
+    def cells(name: str) -> pl.Series:
+        return frame[name] if rows is None else frame[name].filter(rows)
+
     outcome = _Results(target, target.codes[labelled], _FLUKE / max(len(inputs), 1))
     leaks, flags = {}, {}
     for name in inputs:
-        levels, flag = _levels(frame[name], roles[name], len(target.classes))
+        levels, flag = _levels(column := cells(name), roles[name], len(target.classes))
         if flag is not None:
             flags[name] = flag
-        if reason := next(_evidence(frame[name], levels, flag, outcome), None):
+        if reason := next(_evidence(column, levels, flag, outcome), None):
             leaks[name] = f"gives the result away: {reason}"
-    for name in _siblings(frame, flags, target):
+    for name in _siblings(frame.columns, flags, [*map(cells, target.columns)]):
         leaks[name] = "gives the result away: it is another flag of the same set as the target"
     return leaks
 
@@ -73,7 +78,7 @@ class _Results:
 
     def implied_by(self, rows: Mask) -> str | None:
         """Name the bad or uncommon result that nearly all of these few rows have."""
-        n_rows = int(rows.sum())
+        n_rows = int(np.count_nonzero(rows))
         if n_rows < 3:
             return None
         if self.bad is not None:
@@ -83,11 +88,13 @@ class _Results:
             hits, name = self.codes == label, quoted([self.target.classes[label]])
             if hits.mean() > 0.5:
                 return None
-        n_hits = int(hits[rows].sum())
+        n_hits = int(np.count_nonzero(hits & rows))
+        if n_hits < _AGREEMENT * n_rows:
+            return None
         n_misses = n_rows - n_hits
         # An upper bound on the binomial tail, in logarithms.
         log_chance = n_hits * np.log(hits.mean()) + n_misses * np.log(n_rows)
-        if n_hits >= _AGREEMENT * n_rows and log_chance < np.log(self.fluke):
+        if log_chance < np.log(self.fluke):
             return f"{n_hits:,} of the {n_rows:,} rows where it {{}} are {name}"
         return None
 
@@ -96,7 +103,7 @@ def _levels(column: pl.Series, role: Role, n_classes: int) -> tuple[Ints | None,
     """Number the values of a category or a code, and say where it is raised if it is a flag."""
     if role.kind == "number":
         start = as_numbers(column.head(1000))
-        if (start % 1 > 0).any() or column.drop_nulls().n_unique() > n_classes + 1:
+        if has_fractions(start) or column.drop_nulls().n_unique() > n_classes + 1:
             return None, None
         # Two or three levels of a setting, such as 180 and 220, are a measurement too.
         values = np.abs(np.nan_to_num(start, nan=1))
@@ -117,16 +124,17 @@ def _evidence(
             yield "its values match the labels"
         if outcome.bad is not None and _tells(levels, outcome.bad.astype(np.int64)):
             yield "its values match good and defective"
-    blank = column.is_null().to_numpy()
+    values = as_numbers(column) if column.dtype.is_numeric() else None
+    blank = column.is_null().to_numpy() if values is None else np.isnan(values)
     marks = {} if flag is None else {"is set": flag, "is not set": ~flag & ~blank}
     if blank.any():
         marks["is filled in"] = ~blank
         # A measurement that is only taken of good parts. One lost for a few defects is no leak.
         if outcome.bad is not None and _share(blank, outcome.bad) > 0.5:
             marks["is blank"] = blank
-    if flag is None and column.dtype.is_numeric() and outcome.bad is not None:
-        nonzero = (column != 0).fill_null(False).to_numpy()
-        if nonzero[~outcome.bad].mean() < 0.01:  # A cost or a count of rejects
+    if flag is None and values is not None and outcome.bad is not None:
+        nonzero = (values != 0) & ~blank
+        if _share(nonzero, ~outcome.bad) < 0.01:  # A cost or a count of rejects
             marks["is not 0"] = nonzero
     if flag is None and levels is not None and outcome.bad is not None:
         # One value for all good parts, and several for defects; or the one value says "none".
@@ -189,14 +197,14 @@ def _follows(levels: Ints, codes: Ints) -> bool:
     return bool((table.max(axis=0) >= _AGREEMENT * table.sum(axis=0)).all())
 
 
-def _siblings(frame: pl.DataFrame, flags: dict[str, Mask], target: Target) -> list[str]:
+def _siblings(columns: list[str], flags: dict[str, Mask], results: list[pl.Series]) -> list[str]:
     """Return the flags that, with the target, spell out each row's result."""
-    levels = {name: _levels(frame[name], Role("category"), 0)[1] for name in target.columns}
+    levels = {column.name: _levels(column, Role("category"), 0)[1] for column in results}
     own = {name: flag for name, flag in levels.items() if flag is not None}
     if not flags or len(own) < len(levels):
         return []
     is_set = _any_of(own.values())
-    beside = _run_around(frame.columns, target.columns, set(flags))
+    beside = _run_around(columns, tuple(own), set(flags))
     # A rare flag that says nothing of the target is no cause, so its place may decide.
     idle = [name for name in beside if _is_idle(flags[name], is_set)]
     covering = [n for n in flags if any(_share(flags[n], f) >= _AGREEMENT for f in own.values())]
@@ -208,7 +216,7 @@ def _siblings(frame: pl.DataFrame, flags: dict[str, Mask], target: Target) -> li
             return [name for name in (*family, *idle) if name not in own]
     exclusive = [name for name, flag in flags.items() if _share(is_set, flag) <= 1 - _AGREEMENT]
     exclusive = [name for name in exclusive if _share(flags[name], is_set) <= 1 - _AGREEMENT]
-    for family in (_run_around(frame.columns, target.columns, set(exclusive)), exclusive):
+    for family in (_run_around(columns, tuple(own), set(exclusive)), exclusive):
         if not family:
             continue
         raised = _any_of(flags[name] for name in family)

@@ -16,12 +16,17 @@ def is_whole(values: Floats) -> bool:
     return all((part == np.floor(part)).all() for part in (values[:100], values))
 
 
+def has_fractions(values: Floats) -> bool:
+    """Unlike `is_whole`, this passes over gaps."""
+    return bool((values > np.floor(values)).any())
+
+
 def step_of(values: Floats) -> float:
     """The rounding of readings without gaps. A few may have one more decimal than the rest."""
     distinct = np.unique(values)
     gaps = np.diff(distinct)
     gaps = gaps[gaps > 1e-12 * np.abs(distinct).max(initial=0)]
-    return float(np.quantile(gaps, 0.25, method="lower")) if len(gaps) else 0.0
+    return float(np.sort(gaps)[(len(gaps) - 1) // 4]) if len(gaps) else 0.0
 
 
 def is_sorted(values: Floats) -> bool:
@@ -68,11 +73,11 @@ def is_bell_shaped(values: Floats) -> bool:
 
 def first_restart(values: Floats) -> int | None:
     """Where a count, such as a tool's age, first starts again and covers old ground."""
-    steps = np.diff(values)
-    steps = steps * (np.sign(np.sign(steps).sum()) or 1)
-    forward, back = steps[steps > 0], np.flatnonzero(steps < 0)
-    if not 0 < 5 * len(back) <= len(forward):
+    rises, falls = _rises_and_falls(values)
+    if not 0 < 5 * min(rises, falls) <= max(rises, falls):
         return None
+    steps = np.diff(values) * np.sign(rises - falls)
+    forward = steps[steps > 0]
     # One mistyped serial makes a leap, and covers no ground.
     covered = forward.clip(max=10 * np.median(forward)).sum()
     low, high = np.quantile(values, [0.001, 0.999])
@@ -81,13 +86,11 @@ def first_restart(values: Floats) -> int | None:
 
 def counts_rows(values: Floats, whole: bool) -> bool:
     """Tell a counter from a reading that rises, or that the file happens to be sorted by."""
+    rises, falls = _rises_and_falls(values)
+    if rises + falls < 8 or (one_way := max(rises, falls) / (rises + falls)) < 0.95:
+        return False
     steps = np.diff(values)
     moves = steps[steps != 0]
-    if len(moves) < 8:
-        return False
-    one_way = max((moves > 0).mean(), (moves < 0).mean())
-    if one_way < 0.95:
-        return False
     if whole and one_way == 1 and len(moves) > len(steps) / 2:
         return True
     even = np.isclose(moves, np.median(moves), rtol=1e-3, atol=0).mean() >= 0.9
@@ -106,6 +109,11 @@ def are_serials(values: Floats, n_distinct: int) -> bool:
 def are_round(values: Floats) -> bool:
     """Whether most of the different values end in 0 or 5, as settings do."""
     return bool((np.unique(values[~np.isnan(values)]) % 5 == 0).mean() > 0.6)
+
+
+def _rises_and_falls(values: Floats) -> tuple[int, int]:
+    before, after = values[:-1], values[1:]
+    return int(np.count_nonzero(after > before)), int(np.count_nonzero(after < before))
 
 
 def _is_dense(levels: Floats, counts: Ints) -> bool:

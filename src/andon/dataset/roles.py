@@ -129,6 +129,8 @@ def names_a_lot(name: str) -> bool:
 
 def as_numbers(column: pl.Series) -> Floats:
     """A numeric, time or duration column as floats, with NaN for gaps and seconds for time."""
+    if column.dtype.is_numeric():
+        return column.cast(pl.Float64).to_numpy()
     if column.dtype == pl.Duration:
         column = column.dt.total_microseconds() / 1e6
     elif column.dtype == pl.Time:
@@ -202,8 +204,7 @@ def _names_a_reading(name: str) -> bool:
 
 def may_be_names(table: Table, column: pl.Series) -> bool:
     """Whether numbers are whole, have no unit, and do not spread like readings."""
-    start = as_numbers(column.head(100).drop_nulls())
-    if table.units.get(column.name) or not numbers.is_whole(start):
+    if table.units.get(column.name) or numbers.has_fractions(as_numbers(column.head(100))):
         return False
     values = as_numbers(column.drop_nulls())
     return numbers.is_whole(values) and numbers.shape_of(values) != "reading"

@@ -95,7 +95,7 @@ def overlapping_segments(dataset: Dataset, rows: Ints) -> Iterator[tuple[str, li
         reach = int(np.clip(len(rows) // len(changes) // 4, 1, _FEWEST_ROWS))
         changes = changes[:: len(changes) * reach // most + 1]
         near = rows[(changes + np.arange(-reach, reach)[:, None]).clip(0, len(rows) - 1)]
-        own = frame.select(name, *readings)[np.append(sample, near)]
+        own = frame[np.append(sample, near)]
         X = np.array([own[reading].cast(pl.Float64).to_numpy() for reading in readings])
         with np.errstate(all="ignore"):
             moved = _jump_between(X, _codes(own, [name]), len(sample), reach)

@@ -32,11 +32,10 @@ def find_breaks(values: Floats, price: float, first: int = 0, depth: int = 0) ->
     """Split where an autoregression for each side beats one for both, then split the sides."""
     if len(values) < 3 * _SHORTEST or depth == _DEEPEST or not (scale := values.std()) > 0:
         return []
-    windows, stride = _windows(values)
-    windows = (windows - values.mean()) / scale
+    windows, stride = _windows((values - values.mean()) / scale)
     n, size = len(windows), max(len(windows) // _MOST_CUTS, 4)
-    blocks = windows[: n // size * size].reshape(-1, size, _LAGS + 1)
-    sums, products = blocks.sum(axis=1).cumsum(axis=0), (blocks.mT @ blocks).cumsum(axis=0)
+    blocks = windows[: n // size * size].copy().reshape(-1, size, _LAGS + 1)
+    sums, products = (np.ones(size) @ blocks).cumsum(axis=0), (blocks.mT @ blocks).cumsum(axis=0)
     counts = size * np.arange(1, len(blocks) + 1)
     allowed = (counts >= _SHORTEST) & (counts <= counts[-1] - _SHORTEST)
     cuts, rest = counts[allowed], counts[-1] - counts[allowed]
@@ -67,12 +66,13 @@ def _windows(values: Floats) -> tuple[Floats, int]:
 
 
 def _scatter(products: Floats, sums: Floats, counts: np.ndarray) -> Floats:
-    centred = products - sums[:, :, None] * sums[:, None] / counts[:, None, None]
-    return np.asarray(centred + 1e-8 * counts[:, None, None] * np.eye(_LAGS + 1))
+    centred: Floats = products - np.einsum("ni,nj->nij", sums, sums / counts[:, None])
+    np.einsum("nii->ni", centred)[:] += 1e-8 * counts[:, None]
+    return centred
 
 
 def _cost(scatter: Floats, counts: np.ndarray) -> Floats:
-    left = 1 / np.linalg.inv(scatter)[:, -1, -1]
+    left = np.linalg.cholesky(scatter)[:, -1, -1] ** 2  # Of the last reading, given those before
     return np.asarray(counts * np.log(left / (counts - _LAGS - 1)))
 
 

@@ -79,6 +79,9 @@ def find_shifts(blocks: Floats, price: float) -> Fit:
     cost, model, sizes, variance = search.fit(spans)
     if curved := search.curved_drift(cost):
         return curved
+    spectrum = variance * search.scale**2 / search.basis.weights[model]
+    if not spans:
+        return Fit((), spectrum)
     left = (search.terms - sizes @ search.shapes(spans)) * np.sqrt(search.basis.weights[model])
     shifts, squares = [], fft.idct(np.append(0, left), norm="ortho") ** 2 / variance
     for number, span in enumerate(spans):
@@ -88,7 +91,6 @@ def find_shifts(blocks: Floats, price: float) -> Fit:
         size = float(sizes[number] * search.scale)
         unrest = float(squares[max(span[0] - _NEAR, 0) : span[0] + 1].mean())
         shifts.append(Shift(*span, size, min(starts), max(starts), evidence, unrest))
-    spectrum = variance * search.scale**2 / search.basis.weights[model]
     return Fit(_lasting(shifts, len(blocks)), spectrum)
 
 
@@ -108,6 +110,7 @@ class _Basis:
         spans = {(a, min(a + w, n)) for w, own in zip(widths, starts, strict=True) for a in own}
         self.spans = np.array(sorted(spans))
         self.library = self.shapes(self.spans)
+        self.squares = self.library**2
 
         along = (np.arange(n) + 0.5) / n
         late = [
@@ -144,21 +147,24 @@ class _Search:
         self.n, self.price, self.basis = len(blocks), price, _basis(len(blocks))
         self.scale = float(blocks.std())
         self.terms = fft.dct((blocks - blocks.mean()) / self.scale, norm="ortho")[1:]
+        self._totals = self.basis.weights @ self.terms**2  # For each way of wandering
+        self._fits: dict[tuple[_Span, ...], tuple[float, int, Floats, float]] = {}
 
     def shapes(self, spans: list[_Span]) -> Floats:
-        return self.basis.shapes(np.array(spans, dtype=np.int64))
+        return self.basis.shapes(np.array(spans, np.int64)) if spans else np.empty((0, self.n - 1))
 
     def fit(self, spans: list[_Span]) -> tuple[float, int, Floats, float]:
         """The least cost of any way of wandering, that way, the sizes, and the variance."""
-        return self._fit(self.shapes(spans), sum(end > start for start, end in spans))
+        if (key := tuple(spans)) not in self._fits:
+            self._fits[key] = self._fit(self.shapes(spans), sum(b > a for a, b in spans))
+        return self._fits[key]
 
     def _fit(self, shapes: Floats, n_drifts: int) -> tuple[float, int, Floats, float]:
-        weights, k = self.basis.weights, len(shapes)
+        weights, total, k = self.basis.weights, self._totals, len(shapes)
         pairs = (shapes[:, None] * shapes).reshape(k * k, self.n - 1)
         gram = (weights @ pairs.T).reshape(len(weights), k, k) * (1 + 1e-9 * np.eye(k))
         moments = weights @ (shapes * self.terms).T
         sizes = np.linalg.solve(gram, moments[..., None])[..., 0]
-        total = weights @ self.terms**2
         variances = np.maximum(total - (sizes * moments).sum(axis=1), 1e-7 * total) / (self.n - 1)
         costs = (self.n - 1) * np.log(variances) + self.basis.costs
         costs += k * _LUCK_PRICE * self.basis.slowness  # Slow wandering mimics shifts more often.
@@ -182,20 +188,24 @@ class _Search:
         shift = Shift(start, end, float(size * self.scale), earliest, latest, evidence, unrest=1)
         return Fit((shift,), variance * self.scale**2 / self.basis.weights[model])
 
-    def gains(self, spans: list[_Span], model: int, shapes: Floats) -> tuple[Floats, float]:
+    def gains(
+        self, spans: list[_Span], model: int, shapes: Floats, squares: Floats | None = None
+    ) -> tuple[Floats, float]:
         """How much of the weighted squares each shape would explain, and how much is left now."""
         weights = self.basis.weights[model]
         root = np.sqrt(weights)
-        taken = np.linalg.qr((self.shapes(spans) * root).T)[0]
-        left = self.terms * root - taken @ (taken.T @ (self.terms * root))
-        whole = np.einsum("ij,ij,j->i", shapes, shapes, weights)
-        free = whole - ((shapes @ (taken * root[:, None])) ** 2).sum(axis=1)
+        left = self.terms * root
+        free = whole = (shapes**2 if squares is None else squares) @ weights
+        if spans:
+            taken = np.linalg.qr((self.shapes(spans) * root).T)[0]
+            left -= taken @ (taken.T @ left)
+            free = whole - ((shapes @ (taken * root[:, None])) ** 2).sum(axis=1)
         gains = (shapes @ (left * root)) ** 2 / np.where(free > 1e-7 * whole, free, np.inf)
         return gains, float(left @ left)
 
     def proposals(self, spans: list[_Span], model: int) -> set[_Span]:
         """The best step and the best drift, if they come anywhere near their price."""
-        gains, left = self.gains(spans, model, self.basis.library)
+        gains, left = self.gains(spans, model, self.basis.library, self.basis.squares)
         is_step, found = self.basis.spans[:, 0] == self.basis.spans[:, 1], set()
         for own in (gains * is_step, gains * ~is_step):
             if own.max() * self.n > 0.5 * self.price * max(left, 1e-6):

@@ -26,9 +26,9 @@ def name_words(name: str) -> list[str]:
 
 def match_names(columns: Iterable[str], wanted: Iterable[str]) -> dict[str, list[str]]:
     """Return for each wanted name the column called exactly so, or else all that share its key."""
-    exact = dict.fromkeys(columns)
+    exact, wanted = dict.fromkeys(columns), list(wanted)
     by_key: dict[str, list[str]] = {}
-    for column in exact:
+    for column in exact if any(name not in exact for name in wanted) else ():
         by_key.setdefault(name_key(column), []).append(column)
     return {name: [name] if name in exact else by_key.get(name_key(name), []) for name in wanted}
 

@@ -1,5 +1,6 @@
 """Write a frame as CSV, xlsx or Parquet, whole or not at all."""
 
+import math
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
@@ -85,7 +86,8 @@ def _for_csv(column: pl.Series) -> pl.Series:
         return as_text(column)
     if column.dtype in (pl.String, pl.Categorical, pl.Enum):
         return shield(column.cast(pl.String))
-    return column.fill_nan(None) if column.dtype.is_float() else column
+    may_have_nan = column.dtype.is_float() and math.isnan(column.sum())  # Quicker than filling
+    return column.fill_nan(None) if may_have_nan else column
 
 
 def _write_parquet(pieces: Iterable[pl.DataFrame], path: Path) -> None:

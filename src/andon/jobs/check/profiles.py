@@ -5,6 +5,7 @@ import polars as pl
 
 from andon._arrays import Array, Floats, Ints
 from andon._wording import digits_to_tell_apart, number
+from andon.dataset.numbers import is_whole
 from andon.dataset.roles import Role, as_numbers
 from andon.jobs.check.result import ColumnProfile, GapMap
 from andon.messages import counted, quoted
@@ -51,10 +52,14 @@ def profile(column: pl.Series, role: Role, unit: str) -> ColumnProfile:
 def _histogram(values: Floats) -> Array:
     """Bars of equal width, or one per value where the values are a few whole numbers."""
     low, half_range = values.min(), values.max() / 2 - values.min() / 2
-    if half_range < _BARS / 2 and (values == np.floor(values)).all():
+    if half_range < _BARS / 2 and is_whole(values):
         return np.bincount((values - low).astype(np.int64))
-    places = (values / 2 - low / 2) / (half_range or 1) * _BARS
-    return np.bincount(places.astype(np.int64).clip(max=_BARS - 1))
+    places = values / 2
+    places -= low / 2
+    places /= half_range or 1
+    places *= _BARS
+    bars = np.bincount(places.astype(np.uint8))
+    return np.add.reduceat(bars, np.arange(min(len(bars), _BARS)))  # The highest joins the last.
 
 
 def gap_map(frame: pl.DataFrame, row_numbers: Ints) -> GapMap | None:

@@ -19,13 +19,14 @@ _FEWEST_CODED = 3
 
 def sensor_faults(names: RowNames, name: str, groups: Sequence[Ints]) -> Iterator[Fault]:
     column = names.table.frame[name]
-    if stuck := stuck_sensor(names, name, groups):
+    readings = known_values(column, groups)
+    if stuck := stuck_sensor(names, name, readings):
         yield stuck
         if stuck.finding.rows > column.count() / 2:  # The real readings would look far out.
             return
     coded: dict[float, list[Ints]] = defaultdict(list)
     far = [np.arange(0)]
-    for rows, values in known_values(column, groups):
+    for rows, values in readings:
         if (code := _lone_end(values)) is not None:
             coded[code].append(rows[values == code])
             rows, values = rows[values != code], values[values != code]
@@ -48,13 +49,14 @@ def sensor_faults(names: RowNames, name: str, groups: Sequence[Ints]) -> Iterato
 
 def _lone_end(values: Floats) -> float | None:
     """A round lowest or highest value that recurs, farther from the rest than those spread."""
+    if all(np.count_nonzero(values == end) < _FEWEST_CODED for end in (values.min(), values.max())):
+        return None
     levels, counts = np.unique(values, return_counts=True)
     for end, neighbour, other_end in ((0, 1, -1), (-1, -2, 0)) * (len(levels) >= FEWEST_LEVELS):
         apart = abs(levels[end] - levels[neighbour]) > abs(levels[neighbour] - levels[other_end])
         if levels[end] == 0 and counts[end] >= _FEWEST_CODED and not apart:
-            low, high = fences(
-                values[values != 0]
-            )  # A wild value at the other end widens the rest.
+            # A wild value at the other end widens the rest.
+            low, high = fences(values[values != 0])
             apart = min(abs(low), abs(high)) > (high - low) and low * high > 0
         if apart and counts[end] >= _FEWEST_CODED and levels[end] == round(levels[end], 1):
             return float(levels[end])

@@ -1,6 +1,7 @@
 """Repeated rows and stuck sensors: faults that `clean` leaves standing, and so also reports."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from itertools import accumulate
 
 import numpy as np
 import polars as pl
@@ -17,12 +18,16 @@ from andon.messages import counted
 FEWEST_LEVELS = 10  # A column with fewer values is a setting, which is meant to stand still.
 _SHORTEST_STUCK = 10
 _MOST_EPISODES = 3
+_TELLING_COLUMNS = 10  # So many nearly always tell all rows apart.
+
+Readings = list[tuple[Ints, Floats]]
+"""For each group that has any, the rows with a value, and those values."""
 
 
 def standing_faults(dataset: Dataset, segments: Segments, names: RowNames) -> tuple[str, ...]:
     faults, groups = list(repeated_rows(dataset, names)), series_of(segments)
     for name in (name for name, role in dataset.roles.items() if role.kind == "number"):
-        faults.append(stuck_sensor(names, name, groups))
+        faults.append(stuck_sensor(names, name, known_values(dataset.table.frame[name], groups)))
     return tuple(fault.finding.text for fault in faults if fault)
 
 
@@ -31,16 +36,16 @@ def series_of(segments: Segments) -> list[Ints]:
     return segments.split(np.flatnonzero(segments.codes != UNKNOWN))
 
 
-def known_values(column: pl.Series, groups: Sequence[Ints]) -> Iterator[tuple[Ints, Floats]]:
-    """For each group that has any, the rows with a value, and those values."""
-    numbers = as_numbers(column)
+def known_values(column: pl.Series, groups: Sequence[Ints]) -> Readings:
+    numbers, found = as_numbers(column), []
     for rows in groups:
         values = numbers if len(rows) == len(numbers) else numbers[rows]
         if column.has_nulls():
             known = ~np.isnan(values)
             rows, values = rows[known], values[known]
         if len(rows):
-            yield rows, values
+            found.append((rows, values))
+    return found
 
 
 def repeated_rows(dataset: Dataset, names: RowNames) -> tuple[Fault | None, Fault | None]:
@@ -49,9 +54,9 @@ def repeated_rows(dataset: Dataset, names: RowNames) -> tuple[Fault | None, Faul
     whole = _copies(columns)
     inputs = [column for column in columns if dataset.roles[column.name].is_input]
     # A few coarse columns repeat by chance.
-    possible = sum(np.log(column.head(1000).n_unique()) for column in inputs)
+    possible = accumulate(np.log(column.head(1000).n_unique()) for column in inputs)
     alike = whole[:, :0]
-    if 0 < len(inputs) < len(columns) and possible > 3 * np.log(len(inputs[0])):
+    if len(inputs) < len(columns) and any(p > 3 * np.log(len(columns[0])) for p in possible):
         alike = _copies(inputs)
         alike = alike[:, ~np.isin(alike[0], whole[0])]
     what = "The same readings as an earlier row, under another id, time or result"
@@ -63,7 +68,9 @@ def repeated_rows(dataset: Dataset, names: RowNames) -> tuple[Fault | None, Faul
 
 def _copies(columns: Sequence[pl.Series]) -> Ints:
     """The rows that equal an earlier one in these columns, over the first such. Not blank rows."""
-    hashes = pl.DataFrame({str(place): column for place, column in enumerate(columns)}).hash_rows()
+    hashes = pl.DataFrame(columns[:_TELLING_COLUMNS]).hash_rows()
+    if len(columns) > _TELLING_COLUMNS and hashes.n_unique() < len(hashes):
+        hashes = pl.DataFrame(columns).hash_rows()
     rows = np.flatnonzero(~hashes.is_first_distinct().to_numpy())
     if len(rows) and all(column.has_nulls() for column in columns):
         rows = rows[np.any([c.gather(rows).is_not_null().to_numpy() for c in columns], axis=0)]
@@ -87,9 +94,9 @@ def _duplicates(pairs: Ints, names: RowNames, what: str, relation: str) -> Fault
     return Fault(Finding(topic="duplicates", columns=(), rows=len(rows), text=text), rows, remarks)
 
 
-def stuck_sensor(names: RowNames, name: str, groups: Sequence[Ints]) -> Fault | None:
+def stuck_sensor(names: RowNames, name: str, readings: Readings) -> Fault | None:
     column = names.table.frame[name]
-    runs = [rows[run] for rows, values in known_values(column, groups) for run in _stuck(values)]
+    runs = [rows[run] for rows, values in readings for run in _stuck(values)]
     if not runs:
         return None
     runs.sort(key=lambda run: run[0])
