@@ -81,6 +81,20 @@ def test_words_in_every_column_far_below_the_header(read):
     assert table.as_written().row(1001) == ("Bad", 1234, "?")
 
 
+def test_among_columns_with_gaps_only_those_with_words_are_split_as_text(read, monkeypatch):
+    readings = np.random.default_rng(0).normal(50, 5, (N_ROWS, 8)).round(2)
+    cells = readings.astype(str).astype(object)
+    cells[200::7], readings[200::7] = np.where(np.arange(8) > 0, "", "1.5"), np.nan
+    cells[2000, 3], readings[2000, 3], readings[200::7, 0] = "Bad", np.nan, 1.5
+    monkeypatch.setattr(splitting, "_PROBED_CELLS", 800)
+    parse, split = splitting._parse, []
+    monkeypatch.setattr(splitting, "_parse", lambda *args: split.extend(parse(*args)) or split)
+    table = read("\n".join(["a,b,c,d,e,f,g,h", *map(",".join, cells), "Total\n"]))
+    assert [column.name for column in split if column.dtype == pl.String] == ["0", "3"]
+    np.testing.assert_array_equal(table.frame.to_numpy(), readings)
+    assert table.written("d")[2000] == "Bad"
+
+
 def test_a_late_word_is_kept(late):
     assert late("12;Bad;ok;1").as_written()["melt"][N_ROWS] == "Bad"
 

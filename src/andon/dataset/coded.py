@@ -11,7 +11,8 @@ def blanked_cells(table: Table, name: str) -> tuple[Ints, pl.Series]:
     """Return the rows of those gaps in a column of numbers, and their text."""
     rows = np.flatnonzero(table.frame[name].is_null()) if name in table.originals else np.arange(0)
     cells = table.written(name, rows).cast(pl.String)
-    return rows[cells.is_not_null().to_numpy()], cells.drop_nulls()
+    is_written = cells.is_not_null()
+    return rows[is_written.to_numpy()], cells.filter(is_written)
 
 
 def coded_rows(table: Table, name: str) -> dict[float, Ints]:

@@ -103,7 +103,8 @@ def _levels(column: pl.Series, role: Role, n_classes: int) -> tuple[Ints | None,
     """Number the values of a category or a code, and say where it is raised if it is a flag."""
     if role.kind == "number":
         start = as_numbers(column.head(1000))
-        if has_fractions(start) or column.drop_nulls().n_unique() > n_classes + 1:
+        is_reading = has_fractions(start) or len(np.unique(start[:100])) > n_classes + 2
+        if is_reading or column.drop_nulls().n_unique() > n_classes + 1:
             return None, None
         # Two or three levels of a setting, such as 180 and 220, are a measurement too.
         values = np.abs(np.nan_to_num(start, nan=1))

@@ -1,6 +1,6 @@
 """Tell a measured result from classes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -56,7 +56,8 @@ def read_measurement(
     if not (is_given or guesses.settle("measured", likely)):
         return None
     is_open = not (is_given or has_limits or unit or guesses.recall("measured"))
-    if welcome == "maybe" and is_open and _may_count_defects(values, table.frame.drop(columns)):
+    others = (column for column in table.frame if column.name not in columns)
+    if welcome == "maybe" and is_open and _may_count_defects(values, others):
         remedy = option("roles", {columns[0]: "number"})
         raise NoClassesError(
             f"'{columns[0]}' holds small whole numbers.",
@@ -79,7 +80,7 @@ def _may_be_measured(text: pl.Series) -> bool:
     return len(labels) > 2 and 2 * labels.str.contains(r"^\W*\d").sum() > len(labels)
 
 
-def _may_count_defects(values: Floats, others: pl.DataFrame) -> bool:
+def _may_count_defects(values: Floats, others: Iterable[pl.Series]) -> bool:
     """Counts scatter by at least their root, and another column counts the parts that were made."""
     known = values[~np.isnan(values)]
     if not numbers.is_whole(known) or known.min() < 0 or 2 * known.var() < known.mean():

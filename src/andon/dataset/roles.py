@@ -262,5 +262,7 @@ def _restarts(table: Table, column: pl.Series, values: Floats) -> bool:
     """Whether a count starts again, and not just because rows were exported twice."""
     if (place := numbers.first_restart(values)) is None:
         return False
-    alike = table.frame.filter(table.frame[column.name] == column.drop_nulls()[place]).head(5)
-    return alike.width == 1 or alike.height == 1 or alike.n_unique() > 1
+    rows = (table.frame[column.name] == column.drop_nulls()[place]).arg_true().head(5)
+    if table.frame.width == 1 or len(rows) == 1:
+        return True
+    return any(cells.gather(rows).n_unique() > 1 for cells in table.frame)

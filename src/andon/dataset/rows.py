@@ -29,17 +29,20 @@ class RowNames:
 
     def frame(self, rows: Ints) -> pl.DataFrame:
         """The columns `file`, `row` and `id` for rows of the table, counted from 0."""
-        table, (ascending, places) = self.table, np.unique(rows, return_inverse=True)
+        table = self.table
         files = pl.Series([table.name]).new_from_index(0, len(rows))
         ids = pl.Series([None], dtype=pl.String).new_from_index(0, len(rows))
         if table.files is not None:
             files = table.files.gather(rows).cast(pl.String)
         if self.id_column:
+            ascending, places = np.unique(rows, return_inverse=True)
             ids = table.written(self.id_column, ascending).cast(pl.String).gather(places)
         return pl.DataFrame({"file": files, "row": table.row_numbers(rows), "id": ids})
 
     def name(self, row: int) -> str:
         """Such as "row 76", or "row 76 of 'may.csv' (Serial A17)"."""
-        file, number, part = self.frame(np.array([row])).row(0)
-        where = "" if self.table.files is None else f" of '{file}'"
-        return f"row {number:,}{where}" + ("" if part is None else f" ({self.id_column} {part})")
+        table, rows = self.table, np.array([row])
+        part = table.written(self.id_column, rows).cast(pl.String)[0] if self.id_column else None
+        where = "" if table.files is None else f" of '{table.files[int(row)]}'"
+        where += "" if part is None else f" ({self.id_column} {part})"
+        return f"row {table.row_numbers(rows)[0]:,}{where}"

@@ -88,7 +88,8 @@ def cut_body(
             notes.append(say("Dropped {}.", counted(n_dropped, "empty row")))
     n_rows = int(is_data.sum())
     check_shape(name, n_rows=n_rows)
-    grid = grid.head(n_rows) if is_data.head(n_rows).all() else grid.filter(is_data)
+    if n_rows < grid.height:
+        grid = grid.head(n_rows) if is_data.head(n_rows).all() else grid.filter(is_data)
 
     cells = pl.DataFrame(grid.get_columns()[:-1])
     raw = RawTable(name=name, cells=cells, reading=reading, lines=grid[LINE], notes=notes)
@@ -182,8 +183,8 @@ def _blank_rows(cells: Sequence[pl.Series]) -> pl.Series:
     columns = sorted(cells, key=lambda column: (column.dtype == pl.String, column.null_count()))
     is_blank = _is_blank(columns[0])
     rows = is_blank.arg_true()
-    for column in columns[1:]:
-        if len(rows) <= _FEW_SUSPECTS:
+    for n_seen, column in enumerate(columns[1:]):
+        if not len(rows) or len(rows) <= _FEW_SUSPECTS < n_seen:
             break
         rows = rows.filter(_is_blank(column.gather(rows)))
     if 0 < len(rows) <= _FEW_SUSPECTS:
@@ -194,8 +195,8 @@ def _blank_rows(cells: Sequence[pl.Series]) -> pl.Series:
 def _find_footer(grid: pl.DataFrame, is_blank: pl.Series, decimal: str | None) -> pl.DataFrame:
     last_rows = (~is_blank).arg_true().tail(3 * _TAIL_ROWS)
     start = last_rows[0] if len(last_rows) else 0
-    tail = grid.slice(start).filter(~is_blank.slice(start))
-    rows = as_rows(tail.drop(LINE))
+    tail = grid.slice(start) if len(last_rows) == grid.height - start else grid[last_rows]
+    rows = [row[:-1] for row in as_rows(tail)]
     n_sure = max(len(rows) - _TAIL_ROWS, (len(rows) + 1) // 2)
     profile = Profile(rows[:n_sure])
     end = len(rows)
@@ -253,9 +254,10 @@ def _is_footer(row: Row, data: list[Row], profile: Profile, neighbours: list[Row
 
 def _repeated_headers(grid: pl.DataFrame, layout: Layout) -> pl.Series | None:
     """Find the headers of exports that were pasted one below another."""
-    named = [(grid[str(index)], name) for index, name in enumerate(layout.names) if name]
-    if len(named) < 2 or any(column.dtype != pl.String for column, _ in named):
+    places = [str(index) for index, name in enumerate(layout.names) if name]
+    if len(places) < 2 or any(grid[place].dtype != pl.String for place in places):
         return None
+    named = [(grid[place], layout.names[int(place)]) for place in places]
     last, last_name = named[-1]
     is_header = last.str.contains(last_name, literal=True).fill_null(False)
     for column, name in named if is_header.any() else ():

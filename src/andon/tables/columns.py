@@ -119,7 +119,7 @@ def _is_padded(text: pl.Series) -> bool:
 
 def sample_of(cells: pl.Series) -> list[str]:
     """Return a few filled cells from all along a text column."""
-    filled = cells.drop_nulls()
+    filled = cells.drop_nulls() if cells.has_nulls() else cells
     sample = filled.gather_every(len(filled) // _SAMPLE_CELLS + 1).to_list()
     return [cell for cell in (cell.strip(_PADDING) for cell in sample) if cell]
 
@@ -197,8 +197,9 @@ def _with_gaps(cells: pl.Series, values: pl.Series) -> Typed:
     if values.null_count() == cells.null_count():
         return Typed(values)
     rows = (values.is_null() & cells.is_not_null()).arg_true()
-    words = as_text(cells.gather(rows))
-    rows, words = rows.filter(words.is_not_null()), words.drop_nulls()
+    words = as_text(cells[rows])
+    if words.has_nulls():
+        rows, words = rows.filter(words.is_not_null()), words.drop_nulls()
     return Typed(values, [Original(words, rows)], words) if len(rows) else Typed(values)
 
 

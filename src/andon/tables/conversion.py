@@ -53,19 +53,16 @@ def convert(
 
 def _notes_on_types(columns: Mapping[str, Typed]) -> Iterable[str]:
     blanked = {n: c.blanked for n, c in columns.items() if c.blanked is not None and len(c.blanked)}
-    limits = {
-        n: found for n, words in blanked.items() if len(found := words.filter(is_limit(words)))
-    }
-    if limits:
+    if blanked and is_limit(pl.concat(list(blanked.values()))).any():
+        marks = {name: is_limit(words) for name, words in blanked.items()}
+        limits = {n: blanked[n].filter(own) for n, own in marks.items() if own.any()}
+        blanked = {n: blanked[n].filter(~own) for n, own in marks.items() if not own.all()}
         words = pl.concat(list(limits.values()))
         yield (
             f"Found {counted(len(words), 'detection limit')} in {quoted(limits)}: "
             f"{quoted(words.unique(maintain_order=True).head(1000))}. A model takes each as a "
             "reading on that side of the limit. Elsewhere it is a gap."
         )
-    blanked = {
-        n: rest for n, words in blanked.items() if len(rest := words.filter(~is_limit(words)))
-    }
     if blanked:
         words = pl.concat(list(blanked.values()))
         yield say(

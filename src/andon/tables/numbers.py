@@ -49,7 +49,7 @@ def parse_numbers(cells: pl.Series, decimal: str) -> pl.Series:
 def parse_by_own_mark(cells: pl.Series, decimal: str) -> tuple[pl.Series, bool]:
     """Do as `parse_numbers`, and tell whether the column showed another mark than `decimal`."""
     numbers, unsure = _parse_plain(cells, decimal)
-    is_marked = len(unsure) and _contains(cells.gather(unsure), _OTHER_MARK[decimal]).any()
+    is_marked = len(unsure) and _contains(cells[unsure], _OTHER_MARK[decimal]).any()
     if is_marked and (respelt := _with_own_fractions(cells, decimal)) is not None:
         return parse_numbers(respelt, decimal), True
     return _completed(cells, decimal, numbers, unsure), False
@@ -66,7 +66,7 @@ def _parse_plain(cells: pl.Series, decimal: str) -> tuple[pl.Series, pl.Series]:
 
 
 def _completed(cells: pl.Series, decimal: str, numbers: pl.Series, unsure: pl.Series) -> pl.Series:
-    if len(unsure) and (odd := cells.gather(unsure)).str.contains(r"\d").any():
+    if len(unsure) and (odd := cells[unsure]).str.contains(r"\d").any():
         numbers = numbers.scatter(unsure, _parse_spelled_out(odd, decimal))
     return finite(numbers)
 

@@ -24,7 +24,7 @@ _RAGGED = {LINE: pl.Int64, N_CELLS: pl.Int64}
 _OPEN_BRACKET = re.compile(r"\[[^\]]*$|\([^)]*$")
 _BATCH_ROWS = 20_000
 _TAIL_LINES = 1000
-_PROBED_LINES = 4000
+_PROBED_CELLS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -185,19 +185,24 @@ def _parse(
         return scan(numeric).collect().get_columns()
     except pl.exceptions.ComputeError:
         pass
-    # Some cell is no number, so every column with a gap is read again as text.
+    # Some cell is no number. It is read as a gap, and its column again as text.
+    n_probed = _PROBED_CELLS // n_cells
     with warnings.catch_warnings(record=True) as complaints:  # Of stray quotes, otherwise errors.
         warnings.simplefilter("always")
-        head = rows.utf8[rows.start() : rows.start(_PROBED_LINES)]
+        head = rows.utf8[rows.start() : rows.start(n_probed)]
         start, start_as_text = (scan(dtypes, True, head).collect() for dtypes in (numeric, {}))
         n_sound = len(numeric) - len(_with_other_gaps(start, start_as_text))
         cells = scan(numeric, ignore_errors=True).collect() if 2 * n_sound >= n_cells else None
     if cells is None or complaints:
         return scan({}).collect().get_columns()
     # The gaps of a footer would make that all of them, and show in the last lines alone.
-    tail = scan({}, part=rows.last_lines(min(cells.height, _TAIL_LINES))).collect()
-    texts = scan({}).select(_with_other_gaps(cells, tail)).collect()
-    return cells.with_columns(texts.get_columns()).get_columns()
+    tail = scan({}, part=rows.last_lines(min(cells.height, n_probed, _TAIL_LINES))).collect()
+    suspects = _with_other_gaps(cells, tail)
+    if 4 * len(suspects) > n_cells:  # Counting the blanks costs less than keeping all that text.
+        blanks = scan({}).select(suspects).null_count().collect(engine="streaming").row(0)
+        suspects = [n for n, k in zip(suspects, blanks, strict=True) if k != cells[n].null_count()]
+    texts = scan({}).select(suspects).collect()
+    return [texts.get_column(column.name, default=column) for column in cells]
 
 
 def _with_other_gaps(cells: pl.DataFrame, other: pl.DataFrame) -> list[str]:

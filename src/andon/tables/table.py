@@ -47,9 +47,10 @@ class Original:
     def at(self, rows: Ints) -> "Original":
         """Return the original of a column that holds only these ascending `rows`."""
         if self.rows is None:
-            return Original(self.cells.gather(rows))
-        _, own, places = np.intersect1d(self.rows, rows, assume_unique=True, return_indices=True)
-        return Original(self.cells.gather(own), pl.Series(places), self.layout)
+            return Original(self.cells[rows])
+        held = self.rows.to_numpy()
+        _, own, places = np.intersect1d(held, rows, assume_unique=True, return_indices=True)
+        return Original(self.cells[own], pl.Series(places), self.layout)
 
     def restore(self, column: pl.Series) -> pl.Series:
         if self.rows is None:
@@ -127,7 +128,7 @@ class Table:
         """Number the rows as Excel would show each one's own file; from 1 for other sources."""
         if self.lines is None:
             return (np.arange(self.frame.height) if rows is None else rows) + 1
-        return (self.lines if rows is None else self.lines.gather(rows)).cast(pl.Int64).to_numpy()
+        return (self.lines if rows is None else self.lines[rows]).cast(pl.Int64).to_numpy()
 
     def at(self, rows: Ints) -> "Table":
         """Keep these ascending `rows`, under the numbers that they had."""
@@ -148,7 +149,7 @@ class Table:
 
     def written(self, name: str, rows: Ints | None = None) -> pl.Series:
         """Do as `as_written` for one column, or for some of its rows in ascending order."""
-        column = self.frame[name] if rows is None else self.frame[name].gather(rows)
+        column = self.frame[name] if rows is None else self.frame[name][rows]
         for original in reversed(self.originals.get(name, ())):
             column = (original if rows is None else original.at(rows)).restore(column)
         return column

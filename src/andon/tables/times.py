@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import datetime, timedelta
+from functools import cache
 
 import polars as pl
 
@@ -23,10 +24,7 @@ _CLOCK = (
     r"(?P<zone> ?(?:Z|UTC|[-+]\d\d(?::?\d\d)?))?"
 )
 _JOINT = r"(?P<joint>T|_|,? +|[:/-](?=\d\d?:))"
-_SPELLINGS = {
-    kind: re.compile(rf"{date}(?:{_JOINT}(?:{_CLOCK}|(?P<digits>\d{{6}})))?", re.I)
-    for kind, date in _DATES.items()
-}
+_DIGITS_OF_A_DATE = re.compile(r"\d\D*\d\D*\d")  # The fewest that any spelling has
 _CLOCK_ALONE = re.compile(_CLOCK, re.I)
 _MOST_FORMATS = 10
 _LONGEST_TIME = 50
@@ -81,9 +79,18 @@ def _all_respelt(cells: pl.Series) -> pl.Series:
     return cells
 
 
+@cache
+def _spellings() -> dict[str, re.Pattern[str]]:
+    """These are slow to compile, and many tables have no date."""
+    clock = rf"(?:{_JOINT}(?:{_CLOCK}|(?P<digits>\d{{6}})))?"
+    return {kind: re.compile(date + clock, re.I) for kind, date in _DATES.items()}
+
+
 def _spelling(cell: str) -> tuple[str, dict[str, str]] | None:
+    if not _DIGITS_OF_A_DATE.search(cell):
+        return None
     cell = _respelt(cell)
-    for kind, pattern in _SPELLINGS.items():
+    for kind, pattern in _spellings().items():
         if match := pattern.fullmatch(cell):
             return kind, match.groupdict("")
     return None
@@ -198,7 +205,7 @@ def proven_day_first(cells: pl.Series, place: Callable[[int], str]) -> bool | No
 
 
 def needs_day_order(cell: str) -> bool:
-    return _SPELLINGS["year_last"].fullmatch(_respelt(cell)) is not None
+    return _spellings()["year_last"].fullmatch(_respelt(cell)) is not None
 
 
 def has_am_or_pm(cell: str) -> bool:
@@ -225,13 +232,15 @@ def times_from_numbers(numbers: pl.Series, declared: bool) -> pl.Series | None:
     Only the first is safe to recognise by its values. The others are just as likely to be counts
     or durations, so they need a declared role or a name that says 'date'.
     """
-    low, high = numbers.min(), numbers.max()
-    if not isinstance(low, int | float) or not isinstance(high, int | float) or low < 1:
-        return None
     key = name_key(re.sub(r"(?<=[a-z])(?=[A-Z])|_", " ", numbers.name))
     is_dated = declared or bool(vocabulary.DATE_NAME.search(key))
     names_a_time = vocabulary.CLOCK_NAME.fullmatch(key) or vocabulary.MOMENT_NAME.fullmatch(key)
     is_timed = is_dated or bool(names_a_time)
+    if not is_timed and isinstance(low := numbers.head(100).min(), int | float) and low <= 10**13:
+        return None  # Without a pass through the whole column
+    low, high = numbers.min(), numbers.max()
+    if not isinstance(low, int | float) or not isinstance(high, int | float) or low < 1:
+        return None
     for scale, layout, allowed in (
         (10**6, "%Y%m%d%H%M%S", True),
         (10**4, "%Y%m%d%H%M", is_timed),

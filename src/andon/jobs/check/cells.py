@@ -77,14 +77,19 @@ def full_list(faults: Sequence[Fault], names: RowNames) -> pl.DataFrame:
             parts.append(pl.from_dicts([line], schema=_LIST))
             continue
         ascending, places = np.unique(fault.rows, return_inverse=True)
-        cells = names.table.written(column, ascending).gather(places) if column else None
+        cells = names.table.written(column, ascending)[places].cast(pl.String) if column else None
         if cells is not None and column and names.table.frame[column].dtype.is_float():
-            cells = cells.cast(pl.String).str.strip_suffix(".0")
-        remarks = pl.lit(fault.remarks) if isinstance(fault.remarks, str) else fault.remarks
-        lines = names.frame(fault.rows)
-        lines = lines.with_columns(column=pl.lit(column), value=cells, finding=remarks)
-        parts.append(lines.cast(_LIST))
+            cells = cells.str.strip_suffix(".0")
+        about = {"column": column, "value": cells, "finding": fault.remarks}
+        added = [_for_each(own, len(places)).alias(name) for name, own in about.items()]
+        parts.append(names.frame(fault.rows).hstack(added))
     return pl.concat(parts)
+
+
+def _for_each(texts: pl.Series | str | None, n_rows: int) -> pl.Series:
+    if isinstance(texts, pl.Series):
+        return texts
+    return pl.Series([texts], dtype=pl.String).new_from_index(0, n_rows)
 
 
 def _is_mostly_readings(column: pl.Series) -> bool:

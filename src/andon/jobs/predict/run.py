@@ -156,7 +156,8 @@ def _plan(model: Model, source: Source, options: ReadOptions) -> _Plan:
 
 
 def _score(model: Model, parts: Table, step: int) -> _Piece:
-    sample = pl.DataFrame([c.gather_every(step) for c in find_inputs(model.inputs, parts.frame)])
+    inputs = find_inputs(model.inputs, parts.frame)
+    sample = pl.DataFrame([column.gather_every(step) for column in inputs] if step > 1 else inputs)
     scored = model.score(parts)
     tally, results = Tally.of(model, parts, scored), count_results(model, parts, scored, step)
     return _Piece(scored, sample, parts.notes, tally, results, parts.joins)

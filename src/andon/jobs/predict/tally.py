@@ -142,7 +142,8 @@ def _row_names(model: Model, parts: Table) -> RowNames:
     """Look for the parts' id among the columns that the model has no use for."""
     used = [*(column.name for column in model.inputs), *model.target]
     found = match_names(parts.frame.columns, used).values()
-    others = parts.frame.head(_ID_ROWS).drop({name for names in found for name in names})
+    taken = {name for names in found for name in names}
+    others = pl.DataFrame([c.head(_ID_ROWS) for c in parts.frame if c.name not in taken])
     return RowNames.of(parts, find_roles(replace(parts, frame=others)))
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from andon._arrays import Ints, Mask
+from andon._arrays import Array, Ints, Mask, blocks
 from andon.errors import InputError
 from andon.messages import option, quoted, say
 from andon.tables.joins.found import Brought, Found, cells_at, summary_columns
@@ -20,19 +20,26 @@ from andon.tables.table import JoinPlan, Table
 _MICROS = 1_000_000
 _MOST_SHARED_TIMES = 0.25
 _SAMPLE_ROWS = 10_000
+_SEARCHED_AT_ONCE = 2048
 
 
 @dataclass(frozen=True, slots=True)
 class _Log:
     """The other table's rows that have a time and a key, by key and then by time."""
 
-    rows: Ints
+    rows: Ints | None  # None for all of them, in the table's own order
     times: Ints
     keys: Ints | None
 
+    def rows_at(self, places: Ints) -> Ints:
+        return places if self.rows is None else self.rows[places]
+
+    def in_order(self, cells: Array) -> Array:
+        return cells if self.rows is None else cells[self.rows]
+
     def places(self, keys: Ints, times: Ints, side: Literal["left", "right"]) -> Ints:
         if self.keys is None:
-            return np.searchsorted(self.times, times, side)
+            return _searched(self.times, times, side)
         # Ranks, unlike microseconds, fit in one number with the key.
         stamps = np.sort(self.times, kind="stable")
         own = self.keys * (len(stamps) + 1) + np.searchsorted(stamps, self.times)
@@ -59,9 +66,9 @@ def join_by_time(main: Table, other: Table, link: Link, codes: Codes, plan: Join
 
     def latest(own: _Log, first: Ints, stop: Ints) -> tuple[Ints, Ints]:
         """The row of each part's last reading or -1, and its age."""
-        if not len(own.rows):
+        if not len(own.times):
             return np.full(len(stop), -1), np.zeros_like(stop)
-        return np.where(stop > first, own.rows[stop - 1], -1), ends - own.times[stop - 1]
+        return np.where(stop > first, own.rows_at(stop - 1), -1), ends - own.times[stop - 1]
 
     usual_latest = latest(log, firsts, stops)
 
@@ -72,9 +79,9 @@ def join_by_time(main: Table, other: Table, link: Link, codes: Codes, plan: Join
         column, own, ages = other.frame[name], log, usual_ages
         found, start, stop = usual_latest, starts, stops
         if column.has_nulls():  # A slow tag has its own steps.
-            known = np.flatnonzero(column.is_not_null().to_numpy()[log.rows])
+            known = np.flatnonzero(log.in_order(column.is_not_null().to_numpy()))
             keys = None if log.keys is None else log.keys[known]
-            own = _Log(log.rows[known], log.times[known], keys)
+            own = _Log(log.rows_at(known), log.times[known], keys)
             stop = np.searchsorted(known, stop)
             found = latest(own, np.searchsorted(known, firsts), stop)
             start = None if start is None else np.searchsorted(known, start)
@@ -86,7 +93,7 @@ def join_by_time(main: Table, other: Table, link: Link, codes: Codes, plan: Join
         last = fresh(*found, limits[codes.main] if link.keys else limit)
         if start is None or not column.dtype.is_numeric():
             return [cells_at(column, last)], limit / _MICROS
-        figures = window_figures(column.cast(pl.Float64).to_numpy()[own.rows], start, stop)
+        figures = window_figures(own.in_order(column.cast(pl.Float64).to_numpy()), start, stop)
         return summary_columns(column, figures, last), limit / _MICROS
 
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
@@ -102,6 +109,16 @@ def join_by_time(main: Table, other: Table, link: Link, codes: Codes, plan: Join
     return Found(plan=replace(plan, stale=limits), columns=[*leading, *brought], matched=matched)
 
 
+def _searched(ordered: Ints, wanted: Ints, side: Literal["left", "right"]) -> Ints:
+    """As `np.searchsorted`. Parts in a row lie in one stretch of the log, which fits the cache."""
+    places = np.empty(len(wanted), np.int64)
+    for part in blocks(len(wanted), cells=_SEARCHED_AT_ONCE):
+        own = wanted[part]
+        first, last = np.searchsorted(ordered, [own.min(), own.max()], side)
+        places[part] = first + np.searchsorted(ordered[first:last], own, side)
+    return places
+
+
 def _moments(times: pl.Series, plan: JoinPlan) -> tuple[Ints, Mask]:
     micros = times.dt.epoch("us").fill_null(0).to_numpy()
     return micros - round(plan.lag * _MICROS), times.is_not_null().to_numpy()
@@ -110,7 +127,7 @@ def _moments(times: pl.Series, plan: JoinPlan) -> tuple[Ints, Mask]:
 def _sorted_log(stamps: pl.Series, keys: Ints | None) -> _Log:
     times = stamps.dt.epoch("us")
     if keys is None and not times.has_nulls() and times.is_sorted():
-        return _Log(np.arange(len(times)), times.to_numpy(), None)
+        return _Log(None, times.to_numpy(), None)
     frame = pl.DataFrame({"time": times, "key": 0 if keys is None else keys}).with_row_index("row")
     frame = frame.drop_nulls().filter(pl.col("key") >= 0).sort("key", "time", maintain_order=True)
     rows, sorted_keys = (frame[name].cast(pl.Int64).to_numpy() for name in ("row", "key"))
@@ -123,10 +140,10 @@ def _refuse_mixed_machines(other: Table, link: Link, log: _Log) -> None:
     names = [c.name for c in other.frame if c.dtype in (pl.String, pl.Int64)]
     if not (names := [name for name in names if name not in dict(link.keys).values()]):
         return
-    n_rows = _SAMPLE_ROWS
+    n_rows = min(_SAMPLE_ROWS, len(log.times))
     if log.keys is not None and len(log.keys):  # One key's rows are enough.
         n_rows = min(n_rows, int(np.searchsorted(log.keys, log.keys[0], "right")))
-    rows = other.frame[log.rows[:n_rows]]
+    rows = other.frame[log.rows_at(np.arange(n_rows))]
     for name in names:
         if _parts_the_log(rows[name], rows[link.time[1]], rows.drop(name), name in other.roles):
             own = option("join", f"{other.name}; where={name}={rows[name].drop_nulls()[0]}")
