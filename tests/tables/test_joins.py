@@ -108,6 +108,17 @@ def test_a_join_that_matches_almost_nothing_is_refused_but_a_scrap_list_is_not()
     assert scrap.frame["Defect"].count() == 2
 
 
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_many_parts_get_the_last_reading_as_in_polars(is_shuffled):
+    rng = np.random.default_rng(0)
+    log = table(Time=at(*range(6000)), Temp=rng.normal(80, 5, 6000).round(2))
+    minutes = np.sort(rng.integers(-10, 12_000, 5000)) / 2
+    main = table(Time=at(*minutes), Weight=rng.normal(50, 1, 5000).round(2))
+    expected = main.join_asof(log, on="Time")["Temp"]
+    rows = rng.permutation(5000) if is_shuffled else np.arange(5000)
+    assert read_table(main[rows], join=log, on="Time").frame["Temp"].equals(expected[rows])
+
+
 def test_no_part_gets_a_later_or_a_stale_reading():
     log = table(Stamp=at(0, 1, 2, 3, 4, 60, 61), Temp=[0.5, 1.5, 2.5, None, 4.5, 60.5, 61.5])
     main = table(Time=at(61.5, -1, 2, 2.99, 3.5, 30, None))

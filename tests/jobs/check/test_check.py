@@ -93,6 +93,22 @@ def test_near_copies_survive_gaps_and_units_but_not_one_shared_spike():
     assert pairs == [("fahrenheit", "celsius"), ("hall", "line")]
 
 
+def test_a_wide_table_shows_far_copies_and_rows_that_differ_only_at_the_end():
+    X = np.random.default_rng(1).normal(50, 5, (60, 900)).round(2)
+    X[:, 880], X[:, 700] = X[:, 3] * 1.8 + 32, X[:, 650]
+    X[20], X[40, :-1] = X[10], X[30, :-1]
+    audit = andon.check(pl.DataFrame(X))
+    copies = [found.columns for found in audit.findings if found.topic == "near-copy"]
+    assert copies == [("column_700", "column_650"), ("column_880", "column_3")]
+    assert audit.duplicate_rows == 1
+
+
+def test_a_report_without_a_plot_is_small(tmp_path, open_report):
+    report = andon.write_results(andon.check(pl.DataFrame({"x": SENSOR})), tmp_path)[-1]
+    assert report.stat().st_size < 100_000
+    assert "No cell is blank." in open_report(report).inner_text("main")
+
+
 def test_the_gap_map_shows_where():
     gaps = andon.check(pl.DataFrame({"a": [1.5, None, None, 2.5], "b": range(4)})).gap_map
     assert (gaps.columns, gaps.first_rows, gaps.shares) == (("a",), (1, 2, 3, 4), ((0, 1, 1, 0),))

@@ -110,11 +110,10 @@ class Tally:
             return Remarked(int(rows.sum()), number, why, names.name(first))
 
         predicted = Predicted.of(scored)
+        counts = [] if predicted else predictions.drop_nulls().value_counts().rows()
         return cls(
             rows=scored.height,
-            predictions=Counter(
-                {} if predicted else dict(predictions.drop_nulls().value_counts().rows())
-            ),
+            predictions=Counter(dict(sorted(counts))),
             predicted=predicted,
             flagged=int(is_flagged.sum()),
             unjudged=remarked(predictions.is_null()),
