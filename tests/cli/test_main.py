@@ -58,6 +58,6 @@ def test_every_public_name_loads(name):
     assert getattr(andon, name).__name__ == name
 
 
-def test_check_loads_neither_numba_nor_scikit_learn(tmp_path):
+def test_check_loads_no_numba_scipy_or_scikit_learn(tmp_path):
     loaded = imported("check", SAVED / "simulated-parts.csv", "--target", "Material", cwd=tmp_path)
-    assert loaded & {"polars", "numba", "sklearn"} == {"polars"}
+    assert loaded & {"polars", "numba", "sklearn", "scipy"} == {"polars"}

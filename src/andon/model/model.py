@@ -31,7 +31,7 @@ from andon.tables.options import ReadOptions
 from andon.tables.reader import Source
 from andon.tables.table import Table
 
-_BLOCK_CELLS = 2_000_000
+_BLOCK_CELLS = 1_000_000
 _DRIFT_ROWS = 20_000
 
 
@@ -132,7 +132,8 @@ class Model:
     def drift(self, table: Source, options: ReadOptions) -> tuple[Drift, ...]:
         """Return the columns that have moved since training, the furthest first."""
         frame = (table if isinstance(table, Table) else self.inputs.read(table, options)).frame
-        columns = find_inputs(self.inputs, frame.gather_every(frame.height // _DRIFT_ROWS + 1))
+        step = frame.height // _DRIFT_ROWS + 1
+        columns = find_inputs(self.inputs, frame.gather_every(step) if step > 1 else frame)
         return self.inputs.distributions.moved(encode(self.inputs, columns), self.inputs)
 
     def save(self, path: str | Path) -> None:
