@@ -110,11 +110,10 @@ class Tally:
             return Remarked(int(rows.sum()), number, why, names.name(first))
 
         predicted = Predicted.of(scored)
+        counts = [] if predicted else predictions.drop_nulls().value_counts().rows()
         return cls(
             rows=scored.height,
-            predictions=Counter(
-                {} if predicted else dict(predictions.drop_nulls().value_counts().rows())
-            ),
+            predictions=Counter(dict(sorted(counts))),
             predicted=predicted,
             flagged=int(is_flagged.sum()),
             unjudged=remarked(predictions.is_null()),
@@ -142,7 +141,8 @@ def _row_names(model: Model, parts: Table) -> RowNames:
     """Look for the parts' id among the columns that the model has no use for."""
     used = [*(column.name for column in model.inputs), *model.target]
     found = match_names(parts.frame.columns, used).values()
-    others = parts.frame.head(_ID_ROWS).drop({name for names in found for name in names})
+    taken = {name for names in found for name in names}
+    others = pl.DataFrame([c.head(_ID_ROWS) for c in parts.frame if c.name not in taken])
     return RowNames.of(parts, find_roles(replace(parts, frame=others)))
 
 
