@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from andon._arrays import Floats, Singles
+from andon._arrays import Floats, Singles, blocks
 from andon.estimators.grnn.gaps import Cells
 
 _MEMORIES = (3.0, 15.0, 100.0)  # Rows after which a residual has faded to 1/e
 _WINDOWS = (4, 16)
+_BLOCK_CELLS = 2**17
 N_BRIDGES = len(_MEMORIES) + len(_WINDOWS) + 1
 
 
@@ -25,7 +26,10 @@ def bridges(
     places = np.stack([cells.before[:, None] - steps, cells.after[:, None] + steps], axis=1)
     inside = (places >= 0) & (places < n)
     places = places.clip(0, n - 1)
-    residuals = np.einsum("csij,cj->csi", completed[places], contrast)
+    residuals = np.empty(places.shape, np.float32)
+    for part in blocks(len(cells), 2 * len(steps) * len(mean), _BLOCK_CELLS):
+        around = completed.take(places[part], axis=0)
+        np.einsum("csij,cj->csi", around, contrast[part], out=residuals[part])
     residuals = (residuals - (contrast @ mean)[:, None, None]) * inside
     distances = np.stack([cells.rows - cells.before, cells.after - cells.rows], axis=1)
     exists = inside[:, :, 0]

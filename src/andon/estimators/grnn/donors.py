@@ -7,6 +7,7 @@ columns measure the distance, and what each donor's residual would be if it lack
 from dataclasses import dataclass
 from typing import Self
 
+import numba
 import numpy as np
 
 from andon._arrays import Floats, Ints, Mask, Singles
@@ -117,6 +118,8 @@ def _correct(
         count, least, most = _find_nearest(distances, nearest, found)
         if not count:
             continue
+        for b in range(_SLOPES):
+            weights[b] = np.sqrt(weights[b])
         wide_sum = narrow_sum = wide = narrow = values = 0.0
         for a in range(count):
             donor_row = rows[found[a]]
@@ -130,7 +133,7 @@ def _correct(
             narrow += sharp * residuals[a]
             values += sharp * donor_row[column]
             for b in range(_SLOPES):
-                offsets[a, b] = (donor_row[axes[b]] - query[axes[b]]) * np.sqrt(weights[b])
+                offsets[a, b] = (donor_row[axes[b]] - query[axes[b]]) * weights[b]
             offsets[a, _SLOPES] = residuals[a]
         out[cell, 0] = wide / wide_sum
         out[cell, 1] = narrow / narrow_sum
@@ -192,15 +195,15 @@ def _find_nearest(distances: Singles, nearest: Singles, found: Ints) -> tuple[in
         part = distances[start : start + _LANES]
         for lane in range(len(part)):
             nearest[lane] = part[lane] if part[lane] < nearest[lane] else nearest[lane]
-    least, radius = np.inf, 0.0
+    least, radius, too_far = np.inf, 0.0, np.inf
     for lane in range(len(nearest)):
         own = nearest[lane]
         least = own if own < least else least
-        if radius < own < np.inf:
+        if radius < own < too_far:
             nearer = 0
             for other in range(len(nearest)):
                 nearer += nearest[other] < own
-            radius = own if nearer < _NEIGHBOURS else radius
+            radius, too_far = (own, too_far) if nearer < _NEIGHBOURS else (radius, own)
     count = 0
     for on_the_edge in range(2):  # Ties at the radius must not crowd out nearer donors.
         for lane in range(_LANES):
@@ -212,18 +215,13 @@ def _find_nearest(distances: Singles, nearest: Singles, found: Ints) -> tuple[in
     return count, least, radius
 
 
-@kernel
+# The sum may be taken in any order, so that it is vectorised.
+@numba.njit(fastmath={"reassoc"}, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 def _dot(coefficients: Floats, row: Singles) -> float:
-    """Four sums, so that no addition waits for the one before."""
-    s0 = s1 = s2 = s3 = 0.0
-    for quarter in range(len(row) // 4):
-        s0 += coefficients[4 * quarter] * row[4 * quarter]
-        s1 += coefficients[4 * quarter + 1] * row[4 * quarter + 1]
-        s2 += coefficients[4 * quarter + 2] * row[4 * quarter + 2]
-        s3 += coefficients[4 * quarter + 3] * row[4 * quarter + 3]
-    for column in range(len(row) // 4 * 4, len(row)):
-        s0 += coefficients[column] * row[column]
-    return (s0 + s1) + (s2 + s3)
+    total = 0.0
+    for column in range(len(row)):
+        total += coefficients[column] * row[column]
+    return total
 
 
 @kernel
@@ -233,16 +231,17 @@ def _tilted_mean(
     """Fit a ridge plane to the last column of `offsets`, and return its height at the query."""
     mean = offsets[_MOST_NEIGHBOURS]
     for b in range(_SLOPES + 1):
-        mean[b] = 0
+        weighted = 0.0
         for a in range(count):
-            mean[b] += kernels[a] * offsets[a, b]
-        mean[b] /= total
+            weighted += kernels[a] * offsets[a, b]
+        mean[b] = weighted / total
     for b in range(_SLOPES):
         for c in range(_SLOPES + 1):
             system[b, c] = 0
     for a in range(count):
+        share = kernels[a] / total
         for b in range(_SLOPES):
-            factor = kernels[a] / total * (offsets[a, b] - mean[b])
+            factor = share * (offsets[a, b] - mean[b])
             for c in range(_SLOPES + 1):
                 system[b, c] += factor * offsets[a, c]
     reach = 0.0

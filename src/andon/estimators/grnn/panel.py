@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import compress
 
 import numpy as np
 from scipy.optimize import nnls
@@ -33,11 +34,17 @@ class Panel:
     """Learns to restore the first `n_own` columns of `X`; the others only inform.
 
     Columns with the same number in `sources` spell out one category, and go missing together.
-    Every column needs a known value.
+    Every column needs a known value. With `wanted`, it learns only what those gaps of `X` need.
     """
 
     def __init__(
-        self, X: Floats, n_own: int, sources: Ints, ordered: bool, rng: np.random.Generator
+        self,
+        X: Floats,
+        n_own: int,
+        sources: Ints,
+        ordered: bool,
+        rng: np.random.Generator,
+        wanted: Mask | None = None,
     ) -> None:
         sample = sample_rows(np.isnan(X), MOST_DONORS, rng)
         self.n_own, self.sources, self.ordered = n_own, sources, ordered
@@ -50,14 +57,17 @@ class Panel:
             tried = rng.permutation(len(rows)) % _FOLDS == np.arange(_FOLDS)[:, None]
             fits = run_all([partial(Candidates.fit, rows[~t], X.shape[1]) for t in tried])
             folds = [(fit, sample[~t], sample[t]) for fit, t in zip(fits, tried, strict=True)]
-        self.blends = self._fit_blends(X, folds, rng)  # (edge or deep, column, correction)
+        needed = np.full((1 + ordered, n_own), wanted is None)
+        if wanted is not None:
+            needed[self._blend_of(self._wanted_cells(X, wanted), len(X))] = True
+        # (edge or deep, column, correction)
+        self.blends = self._fit_blends(X, sample, rows, folds, needed, rng)
 
     def restore(
         self, X: Floats, wanted: Mask, progress: Progress = silent
     ) -> tuple[Ints, Ints, Floats]:
         """Return the row, the column and an estimate of every `wanted` gap."""
-        cells = Cells.of_gaps(np.isnan(X[:, : self.n_own]))
-        cells = cells[wanted[cells.rows, cells.columns]]
+        cells = self._wanted_cells(X, wanted)
         by_row = np.argsort(cells.rows, kind="stable")  # A row's gaps share most of the work.
         completed = self._completed(X) if len(cells) else None
         values = np.empty(len(cells))
@@ -69,8 +79,15 @@ class Panel:
         run_all(tasks, "Restoring gaps", progress)
         return cells.rows, cells.columns, values
 
+    def _wanted_cells(self, X: Floats, wanted: Mask) -> Cells:
+        cells = Cells.of_gaps(np.isnan(X[:, : self.n_own]))
+        return cells[wanted[cells.rows, cells.columns]]
+
+    def _blend_of(self, cells: Cells, n_rows: int) -> tuple[Ints, Ints]:
+        return (cells.is_deep(n_rows) & self.ordered).astype(np.int64), cells.columns
+
     def _restore(self, X: Floats, completed: Singles | None, cells: Cells) -> Floats:
-        blends = self.blends[(cells.is_deep(len(X)) & self.ordered).astype(np.int64), cells.columns]
+        blends = self.blends[self._blend_of(cells, len(X))]
         rows, places = np.unique(cells.rows, return_inverse=True)
         nobody = np.zeros((len(cells), 2), np.int64)
         straight, corrections = self.candidates.propose(
@@ -78,7 +95,15 @@ class Panel:
         )
         return self.scale.back(straight + (corrections * blends).sum(axis=1), cells.columns)
 
-    def _fit_blends(self, X: Floats, folds: Sequence[Fold], rng: np.random.Generator) -> Floats:
+    def _fit_blends(
+        self,
+        X: Floats,
+        sample: Ints,
+        scaled: Floats,
+        folds: Sequence[Fold],
+        needed: Mask,
+        rng: np.random.Generator,
+    ) -> Floats:
         """For each column, weigh the corrections by how they fare on its known cells."""
         gaps, completed = np.isnan(X), self._completed(X)
         is_blackout = blackouts(gaps) & self.ordered
@@ -94,30 +119,30 @@ class Panel:
                 models = np.where(is_blackout[models] & (rng.random(len(rows)) < 0.5), models, rows)
                 wanted = np.tile((np.arange(N_CANDIDATES) < LAGGED) | (not deep), (len(rows), 1))
                 spared = np.searchsorted(learnt, np.column_stack([cells.before + 1, cells.after]))
-                queries = self._without(X, column, cells, models)
+                queries = scaled[np.searchsorted(sample, rows)]
+                truth = queries[:, column].copy()
+                self._blank(queries, X, column, cells, models)
                 straight, corrections = candidates.propose(
                     queries, np.arange(len(rows)), cells, completed, wanted, spared
                 )
-                trials.append(
-                    (corrections, self.scale.forward(X[rows, column], cells.columns) - straight)
-                )
+                trials.append((corrections, truth - straight))
             return _blend(*map(np.concatenate, zip(*trials, strict=True)))
 
         kinds = [False, True] if self.ordered else [None]
         tasks = [partial(fit, deep, j, *rng.spawn(1)) for deep in kinds for j in range(self.n_own)]
-        return np.reshape(run_all(tasks), (len(kinds), self.n_own, -1))
+        blends = np.zeros((*needed.shape, N_CANDIDATES))
+        blends[needed] = np.reshape(run_all([*compress(tasks, needed.flat)]), (-1, N_CANDIDATES))
+        return blends
 
-    def _without(self, X: Floats, column: int, cells: Cells, models: Ints) -> Floats:
-        """The cells' rows as they would be with these gaps, and with those of the `models`."""
-        queries = self._with_neighbours(X, cells.rows)
-        borrowed = models != cells.rows
-        queries[borrowed] += 0 * self._with_neighbours(X, models[borrowed])
+    def _blank(self, queries: Floats, X: Floats, column: int, cells: Cells, models: Ints) -> None:
+        """Give the cells' rows these gaps, and those of the `models`."""
+        if (borrowed := models != cells.rows).any():
+            queries[borrowed] += 0 * self._with_neighbours(X, models[borrowed])
         hidden = self.sources == self.sources[column]
         queries[:, np.flatnonzero(hidden)] = np.nan
         for own in X.shape[1] + np.flatnonzero(hidden[self.lagged]):
             queries[cells.before < cells.rows - 1, own] = np.nan
             queries[cells.after > cells.rows + 1, own + len(self.lagged)] = np.nan
-        return queries
 
     def _with_neighbours(self, X: Floats, rows: Ints) -> Floats:
         """Scaled rows, followed by the lagged columns of the row before and of the row after."""
@@ -151,10 +176,11 @@ class Panel:
 def _blend(corrections: Floats, errors: Floats) -> Floats:
     """Non-negative ridge weights, refitted so that a few wild errors do not decide them."""
     weights, left = np.ones(len(errors)), errors
+    n = len(errors)
+    design, goal = np.zeros((n + N_CANDIDATES, N_CANDIDATES)), np.zeros(n + N_CANDIDATES)
     for _ in range(3):
-        penalty = np.sqrt(_PRUDENCE * np.mean(left**2) + 1e-12) * np.eye(N_CANDIDATES)
-        design = np.vstack([corrections * weights[:, None], penalty])
-        goal = np.append(errors * weights, np.zeros(N_CANDIDATES))
+        design[:n], goal[:n] = corrections * weights[:, None], errors * weights
+        np.fill_diagonal(design[n:], np.sqrt(_PRUDENCE * np.mean(left**2) + 1e-12))
         blend: Floats = nnls(design, goal, maxiter=1000)[0]
         left = np.abs(errors - corrections @ blend) + 1e-12
         weights = np.sqrt(np.minimum(1, 2 * left.mean() / left))

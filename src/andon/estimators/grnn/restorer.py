@@ -60,11 +60,11 @@ class Restorer:
         rows, columns, values = self._restore(X, wanted, progress)
         X[rows, columns] = values
 
-    def _learnt(self, X: Floats, group: int) -> Panel | CompleteRows:
+    def _learnt(self, X: Floats, group: int, wanted: Mask | None = None) -> Panel | CompleteRows:
         rng, (columns, n_own) = np.random.default_rng(self.seed + group), self.groups[group]
         if self.method == "paper":
             return CompleteRows(X, self.spread, rng)
-        return Panel(X, n_own, self.sources[columns], self.ordered, rng)
+        return Panel(X, n_own, self.sources[columns], self.ordered, rng, wanted)
 
     def _restore(self, X: Floats, wanted: Mask, progress: Progress) -> tuple[Ints, Ints, Floats]:
         spelt, wanted = self._spelt_out(X), wanted.take(self.sources, axis=1)
@@ -72,11 +72,11 @@ class Restorer:
 
         def restore(group: int) -> tuple[Ints, Ints, Floats]:
             columns, n_own = self.groups[group]
-            if not wanted[:, columns][:, :n_own].any():
+            if not (gaps := wanted[:, columns])[:, :n_own].any():
                 return np.arange(0), np.arange(0), np.zeros(0)
             own = spelt[:, columns]
-            part = self.parts[group] if self.parts else self._learnt(own, group)
-            rows, places, values = part.restore(own, wanted[:, columns], by_block)
+            part = self.parts[group] if self.parts else self._learnt(own, group, gaps)
+            rows, places, values = part.restore(own, gaps, by_block)
             return rows, np.arange(spelt.shape[1])[columns][places], values
 
         tasks = [partial(restore, group) for group in range(len(self.groups))]

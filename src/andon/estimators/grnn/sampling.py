@@ -33,7 +33,7 @@ def group_columns(X: Floats, rng: np.random.Generator) -> list[tuple[Ints | slic
     if width <= MOST_COLUMNS:
         return [(slice(None), width)]
     rows = sample_rows(np.isnan(X), _ROWS_FOR_GROUPING, rng)
-    scaled = scaled_singles(X if len(rows) == len(X) else X[rows]).T.copy()
+    scaled = scaled_singles(X if len(rows) == len(X) else X[rows], order="F").T
     scaled[np.isnan(scaled)] = 0
     scaled /= np.sqrt(np.einsum("ij,ij->i", scaled, scaled))[:, None] + 1e-12
     groups: list[tuple[Ints | slice, int]] = []

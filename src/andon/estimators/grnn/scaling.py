@@ -1,11 +1,13 @@
 """Bring columns to one scale, with their tails drawn in, and back to values of their kind."""
 
 from dataclasses import dataclass
-from typing import Self
+from functools import partial
+from typing import Literal, Self
 
 import numpy as np
 
 from andon._arrays import Floats, Ints, Mask, Singles, blocks
+from andon._work import run_all
 
 _FARTHEST = 1e6  # In widths of the bulk. Nothing is learnt from how much farther a value lies.
 
@@ -58,11 +60,15 @@ class Scale:
         return values
 
 
-def scaled_singles(rows: Floats) -> Singles:
+def scaled_singles(rows: Floats, order: Literal["C", "F"] = "C") -> Singles:
     """The rows on their own `Scale`, with no temporary of the table's size."""
-    scale, scaled = Scale.fit(rows), np.empty(rows.shape, np.float32)
-    for part in blocks(*rows.shape):
-        scaled[part] = scale.forward(rows[part])
+    scaled = np.empty(rows.shape, np.float32, order)
+
+    def scale(part: slice) -> None:
+        columns = np.asfortranarray(rows[:, part])
+        scaled[:, part] = Scale.fit(columns).forward(columns)
+
+    run_all([partial(scale, part) for part in blocks(rows.shape[1], len(rows), least=8)])
     return scaled
 
 

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from andon._arrays import Codes, Floats, Ints, Mask, blocks
+from andon._work import run_all
 from andon.estimators.choices import Criterion
 from andon.estimators.grnn.linear import Linear
 from andon.estimators.grnn.sampling import MOST_DONORS, group_columns, sample_rows
@@ -68,9 +69,16 @@ class Screen:
         self.most_slips = max(2.0, 1 + usual + 4 * usual**0.5)
         usable = np.flatnonzero(~np.isnan(sample).all(axis=0))
         sample = sample if len(usable) == X.shape[1] else sample[:, usable]
+
+        def learn(columns: Ints | slice, n_own: int, tried: Ints) -> tuple[Ints, _Judge]:
+            limits = self.fences[:, usable[columns]]
+            return usable[columns], _Judge(sample[:, columns], n_own, limits, tried)
+
+        tasks = []
         for columns, n_own in group_columns(sample, rng) if len(usable) else ():
-            judge = _Judge(sample[:, columns], n_own, self.fences[:, usable[columns]], rng)
-            self.judges.append((usable[columns], judge))
+            tried = sample_rows(np.isnan(sample[:, columns]), _TRIAL_ROWS, rng)
+            tasks.append(partial(learn, columns, n_own, tried))
+        self.judges = run_all(tasks)
 
     def suspects(self, X: Floats) -> Mask:
         """Mark what is far out in its own column."""
@@ -82,10 +90,13 @@ class Screen:
         if not self.asks_rows:
             return far.view(np.uint8)
         causes = np.zeros(X.shape, dtype=np.uint8)
-        for columns, judge in self.judges:
+
+        def ask(columns: Ints, judge: _Judge) -> None:
             own = X if X.shape[1] == len(columns) == judge.n_own else X[:, columns]
             for place, rows, found in judge.causes(own, ordered):
                 causes[rows, columns[place]] = found
+
+        run_all([partial(ask, *pair) for pair in self.judges])  # Each writes its own columns.
         rows = np.flatnonzero(causes.any(axis=1))
         by_point = causes[rows] == Cause.POINT
         unexplained = (far[rows] | (causes[rows] > 0)) & ~by_point
@@ -96,9 +107,7 @@ class Screen:
 class _Judge:
     """Asks, for a group of columns, how far a value lies from what the rest of its row implies."""
 
-    def __init__(
-        self, sample: Floats, n_own: int, limits: Floats, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, sample: Floats, n_own: int, limits: Floats, tried: Ints) -> None:
         self.n_own, self.fences = n_own, limits
         low, high = np.nanquantile(sample, [_TAIL, 1 - _TAIL], axis=0)
         margin = _MARGIN * (high - low)
@@ -124,7 +133,7 @@ class _Judge:
         self.kinship = np.sign(correlation) * (np.abs(correlation) > _LEAST_KINSHIP)
         np.fill_diagonal(self.kinship, 0)
         # A column that often departs from its regression must depart further to be doubted.
-        trial = scaled[sample_rows(np.isnan(scaled), _TRIAL_ROWS, rng)]
+        trial = scaled[tried]
         rows, columns = np.nonzero(~np.isnan(trial))
         trial[rows, columns] = self._surprises(trial, rows, columns, trial)[0]
         self.tails = np.maximum(np.nanquantile(trial, 0.97, axis=0) / _NORMAL_SURPRISE, 1)

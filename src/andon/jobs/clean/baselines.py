@@ -1,14 +1,17 @@
 """The simple fills that the report shows beside ours. Each estimates the given cells of `X`."""
 
+from functools import partial
+
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask, blocks
+from andon._arrays import Floats, Ints, Mask, Singles, blocks
+from andon._work import run_all
 from andon.estimators.grnn.sampling import MOST_DONORS
 from andon.estimators.grnn.scaling import scaled_singles
 
 _NEIGHBOURS = 5
 _SHORTLIST = 48  # The nearest rows, among which to look for some that know a column
-_BLOCK_CELLS = 1_000_000
+_BLOCK_CELLS = 2**18
 
 
 def constants(X: Floats, categorical: Mask) -> tuple[Floats, Floats]:
@@ -51,24 +54,34 @@ def nearest_rows(X: Floats, categorical: Mask, rows: Ints, columns: Ints) -> Flo
     known = ~np.isnan(scaled)
     scaled[~known] = 0
     donors = np.linspace(0, len(X) - 1, min(len(X), MOST_DONORS)).astype(np.int64)
-    chosen = donors if len(donors) < len(X) else slice(None)
-    theirs, they_know = scaled[chosen].T, known[chosen].T.astype(np.float32)
-    their_squares = theirs**2
     asked, places = np.unique(rows, return_inverse=True)
     size = min(_SHORTLIST, len(donors))
     found = np.empty(len(rows))
-    cells_a_row = len(donors) + size * len(rows) // max(len(asked), 1)
-    for part in blocks(len(asked), cells_a_row, _BLOCK_CELLS):
-        ours, we_know = scaled[asked[part]], known[asked[part]].astype(np.float32)
-        squares = ours**2 @ they_know - 2 * ours @ theirs + we_know @ their_squares
-        distances = (squares + 1) / (we_know @ they_know + 1e-3)
+    shortlists = np.empty((len(asked), size), np.int64)
+
+    def search(part: slice) -> None:
+        distances = _distances(scaled, known, asked[part], donors)
         shortlist = np.argpartition(distances, size - 1)[:, :size]
         ranks = np.take_along_axis(distances, shortlist, axis=1).argsort()
-        shortlist = donors[np.take_along_axis(shortlist, ranks, axis=1)]
-        cells = slice(*np.searchsorted(places, [part.start, part.stop]))
-        values = X[shortlist[places[cells] - part.start], columns[cells, None]]
+        shortlists[part] = donors[np.take_along_axis(shortlist, ranks, axis=1)]
+
+    parts = blocks(len(asked), max(len(donors), X.shape[1]), _BLOCK_CELLS, least=128)
+    run_all([partial(search, part) for part in parts], most_threads=2)
+    for cells in blocks(len(rows), size):
+        values = X[shortlists[places[cells]], columns[cells, None]]
         wanted = np.where(categorical[columns[cells]], 1, _NEIGHBOURS)[:, None]
         used = ~np.isnan(values) & ((~np.isnan(values)).cumsum(axis=1) <= wanted)
         with np.errstate(invalid="ignore"):
             found[cells] = values.sum(axis=1, where=used) / used.sum(axis=1)
     return found
+
+
+def _distances(scaled: Singles, known: Mask, rows: Ints, donors: Ints) -> Singles:
+    """(rows, donors): the mean squared difference in the columns that both know."""
+    ours, we_know = scaled[rows], known[rows].astype(np.float32)
+    our_squares, distances = ours**2, np.empty((len(rows), len(donors)), np.float32)
+    for part in blocks(len(donors), max(ours.shape), _BLOCK_CELLS):
+        theirs, they_know = scaled[donors[part]].T, known[donors[part]].T.astype(np.float32)
+        squares = our_squares @ they_know - 2 * (ours @ theirs) + we_know @ theirs**2
+        distances[:, part] = (squares + 1) / (we_know @ they_know + 1e-3)
+    return distances

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -15,7 +16,7 @@ from andon.jobs.clean.selection import Column, may_be_reading
 from andon.jobs.clean.spelling import Spelling, has_units, is_kept_as_text
 from andon.tables.gap_codes import find_gap_codes
 
-_MOST_DECIMALS = 6
+_MOST_DECIMALS, _MOST_DIGITS = 6, 15
 _SAMPLE = 5000
 _MOST_LEVELS = 64
 _NO_CHANGES = pl.DataFrame(
@@ -50,24 +51,30 @@ class Edit:
 
 def rounded_like(fills: Floats, known: Floats) -> Floats:
     """Feign no precision, and no new value where a few known ones recur, as codes do."""
-    sample = pl.Series(known[:: len(known) // _SAMPLE + 1])
-    if sample.n_unique() <= min(_MOST_LEVELS, len(sample) / 10):
+    sample = known[:: len(known) // _SAMPLE + 1]
+    if len(np.unique(sample)) <= min(_MOST_LEVELS, len(sample) / 10):
         levels = np.unique(known)
         nearest = levels[np.searchsorted(levels[:-1] / 2 + levels[1:] / 2, fills)]
         return np.where(np.isnan(fills), np.nan, nearest)
-    for decimals in range(_MOST_DECIMALS + 1):
-        if _agree(sample.round(decimals), sample):
-            rounded = pl.Series(fills).round(decimals)
-            break
-    else:
-        digits = next((d for d in range(3, 15) if _agree(sample.round_sig_figs(d), sample)), 15)
-        rounded = pl.Series(fills).round_sig_figs(digits)
-    within: Floats = rounded.to_numpy().clip(known.min(), known.max())
+    roundings = [partial(_to_decimals, n) for n in range(_MOST_DECIMALS + 1)]
+    roundings += [partial(_to_digits, n) for n in range(3, _MOST_DIGITS + 1)]
+    rounded = next((way for way in roundings if _agree(way(sample), sample)), roundings[-1])
+    within: Floats = rounded(fills).clip(known.min(), known.max())
     return within + 0.0  # Which turns -0 into 0
 
 
-def _agree(rounded: pl.Series, values: pl.Series) -> bool:
-    return bool(np.allclose(rounded, values, rtol=1e-14, atol=0))
+def _to_decimals(decimals: int, values: Floats) -> Floats:
+    with np.errstate(over="ignore"):
+        rounded = values.round(decimals)
+    return np.where(np.isinf(rounded), values, rounded)
+
+
+def _to_digits(digits: int, values: Floats) -> Floats:
+    return pl.Series(values).round_sig_figs(digits).to_numpy()
+
+
+def _agree(rounded: Floats, values: Floats) -> bool:
+    return bool((np.abs(rounded - values) <= 1e-14 * np.abs(values)).all())
 
 
 class Editor:
@@ -88,16 +95,13 @@ class Editor:
             why = (
                 "such values go with the target" if edit.spared else "nothing shows it to be wrong"
             )
-            self._suspects.append(
-                self._listed(name, edit.suspects, "value").with_columns(
-                    why=pl.lit(f"far out, but {why}")
-                )
-            )
+            whys = _repeated(f"far out, but {why}", len(edit.suspects))
+            self._suspects.append(self._listed(name, edit.suspects, "value", why=whys))
         if len(rows):
             new, dtype = pl.Series(edit.after[rows], nan_to_null=True), self.values[name].dtype
             new = new.cast(dtype) if levels is None else levels.gather(new.cast(pl.Int64))
             causes = np.append(np.zeros(len(edit.filled), np.uint8), edit.causes)
-            self._put(name, rows, new, self.reasons.gather(causes))
+            self._put(name, rows, new, self.reasons[causes])
 
     def blank_lost_codes(self, spared: Sequence[str], guessed: bool) -> None:
         """Blank the gap codes that are left, unless the reader would still know them for codes."""
@@ -117,7 +121,7 @@ class Editor:
         for (name, code), rows in left.items():
             if code not in known.get(name, ()) and not (guessed and may_be_reading(code)):
                 blanks = self.values[name].gather(rows)
-                self._put(name, rows, blanks, pl.repeat(GAP_CODE, len(rows), eager=True))
+                self._put(name, rows, blanks, _repeated(GAP_CODE, len(rows)))
 
     def changes(self, names: RowNames) -> pl.DataFrame:
         return _in_order(self._changes, names)
@@ -140,7 +144,7 @@ class Editor:
     def _put(self, name: str, rows: Ints, new: pl.Series, why: pl.Series) -> None:
         cells, written = self.spelt[name], self.cleaned[name]
         text = self.spelling.like(new, cells)
-        self._changes.append(self._listed(name, rows, "old").with_columns(new=text, why=why))
+        self._changes.append(self._listed(name, rows, "old", new=text, why=why))
         values = self.values[name] = self.values[name].clone().scatter(rows, new)
         if is_kept_as_text(self.table, name):
             self.cleaned[name] = written.clone().scatter(rows, self.spelling.like(new, written))
@@ -152,10 +156,13 @@ class Editor:
         is_text = cells.dtype == pl.String
         self.spelt[name] = cells.clone().scatter(rows, text) if is_text else self.cleaned[name]
 
-    def _listed(self, name: str, rows: Ints, title: str) -> pl.DataFrame:
-        cells = self.spelt[name].gather(rows).cast(pl.String)
-        names = pl.repeat(name, len(rows), eager=True)
-        return pl.DataFrame({"row": rows + 1, "column": names, title: cells})
+    def _listed(self, name: str, rows: Ints, title: str, **more: pl.Series) -> pl.DataFrame:
+        cells, names = self.spelt[name][rows].cast(pl.String), _repeated(name, len(rows))
+        return pl.DataFrame({"row": rows + 1, "column": names, title: cells, **more})
+
+
+def _repeated(text: str, count: int) -> pl.Series:
+    return pl.Series([text]).new_from_index(0, count)
 
 
 def _in_order(parts: Sequence[pl.DataFrame], names: RowNames) -> pl.DataFrame:

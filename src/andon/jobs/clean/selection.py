@@ -97,7 +97,8 @@ def choose_columns(
 
 def has_at_most(values: pl.Series, n_levels: int) -> bool:
     """Whether a column has so few different values. Its start usually settles that."""
-    return all(part.drop_nulls().n_unique() <= n_levels for part in (values.head(1000), values))
+    parts = values.head(n_levels + 20), values.head(1000), values
+    return all(part.n_unique() - part.has_nulls() <= n_levels for part in parts)
 
 
 def may_be_reading(code: float) -> bool:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from andon.dataset.roles import as_numbers
 from andon.errors import InputError
 from andon.jobs.clean.options import CleanOptions
 from andon.tables.reader import read
@@ -51,12 +52,12 @@ class Spelling:
         text = new.cast(pl.String)
         if not new.dtype.is_numeric() or cells.dtype != pl.String:
             return text
-        values = self.table.frame[cells.name]
-        rows = values.is_not_null().arg_true()
-        rows = rows.gather_every(len(rows) // _PROBED_ROWS + 1)
-        known = cells.gather(rows)
+        values = as_numbers(self.table.frame[cells.name])
+        rows = np.flatnonzero(~np.isnan(values))
+        rows = rows[:: len(rows) // _PROBED_ROWS + 1]
+        known = cells[rows]
         # A column may have a mark of its own. It shows in the cells that are no whole numbers.
-        fractions = known.filter(values.gather(rows) % 1 != 0)
+        fractions = cells[rows[values[rows] % 1 != 0]]
         marks = fractions.str.extract(r"([.,])\d+(?:[eE][-+]?\d+)?\D*$").drop_nulls()
         mark = marks.mode().sort()[0] if len(marks) else self.decimal
         places = known.str.extract(rf"^[^eE]*[{mark}](\d+)(?:\s*[^\deE\s].*)?$").str.len_chars()
@@ -65,7 +66,8 @@ class Spelling:
             text = fixed.zip_with((fixed.cast(pl.Float64) == new).fill_null(False), text)
         elif places.has_nulls():
             text = text.str.strip_suffix(".0")
-        return text.str.replace(".", mark, literal=True) + self._ending(known)
+        text = text if mark == "." else text.str.replace(".", mark, literal=True)
+        return text + ending if (ending := self._ending(known)) else text
 
     def units_row(self, cells_have_units: bool) -> dict[str, str]:
         """The units that would be lost without a row of their own."""

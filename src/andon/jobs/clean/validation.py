@@ -53,6 +53,7 @@ def validate(
         progress("Testing the fills (slower on the first run)", done, n_rounds)
         rounds.append(_round(known, groups, categorical[usable], share, orders, method, rng))
     places, misses = (np.concatenate(part, axis=-1) for part in zip(*rounds, strict=True))
+    del rounds
     cells = baselines.cells_by_column(usable[places], X.shape[1])
     by_column = [misses[:, own] for own in cells]
 
@@ -88,19 +89,22 @@ def _round(
         complete = np.flatnonzero(~gaps.any(axis=1))
         hidden[rng.permutation(complete)[len(complete) // 5 :]] = False
     rows, columns = np.nonzero(hidden)
-    masked = np.where(hidden, np.nan, X)
-    fills = []
+    truth, fills = X[hidden], []
+    X[hidden] = np.nan  # In place, since a copy of a wide table would double the memory
     for ordered in orders:
         seed = int(rng.integers(2**31))
-        Filler(categorical, method, ordered, seed).fill(masked, groups, hidden)
-        fills.append(masked[hidden])
-        masked[hidden] = np.nan
-    mean, median = (constant[columns] for constant in baselines.constants(masked, categorical))
-    nearest = baselines.nearest_rows(masked, categorical, rows, columns)
-    fills += [mean, median, baselines.interpolation(masked, categorical, rows, columns)]
-    estimates = np.array([*fills, nearest])
-    misses = np.abs(np.where(np.isnan(estimates), mean, estimates) - X[hidden])
-    return columns, np.where(categorical[columns], misses > 0, misses)
+        Filler(categorical, method, ordered, seed).fill(X, groups, hidden)
+        fills.append(X[hidden])
+        X[hidden] = np.nan
+    nearest = baselines.nearest_rows(X, categorical, rows, columns)
+    mean, median = (constant[columns] for constant in baselines.constants(X, categorical))
+    fills += [mean, median, baselines.interpolation(X, categorical, rows, columns), nearest]
+    X[hidden] = truth
+    misses = np.empty((len(fills), len(truth)))
+    for own, fill in zip(misses, fills, strict=True):
+        sizes = np.abs(np.where(np.isnan(fill), mean, fill) - truth)
+        own[:] = np.where(categorical[columns], sizes > 0, sizes)
+    return columns, misses
 
 
 def _order_gain(by_column: Sequence[Floats]) -> float:
