@@ -190,6 +190,31 @@ def test_a_blank_row_is_a_gap_only_among_bare_readings(plant):
     assert None not in clean(frame.select("Pressure", "Wear"), fill_all=True).cleaned.row(300)
 
 
+def drifting_log(blank_rows):
+    rng = np.random.default_rng(0)
+    X = 50 + rng.normal(size=(600, 1)).cumsum(axis=0) + rng.normal(0, 0.3, (600, 3))
+    X[scattered_gaps(X, 0.02) & (np.arange(3) == 0)] = X[blank_rows] = np.nan
+    times = np.datetime64("2024-03-14", "ms") + 60_000 * np.arange(600)
+    return pl.DataFrame(X.round(2), schema=["a", "b", "c"]).fill_nan(None).with_columns(At=times)
+
+
+def test_a_stop_stays_blank_but_a_lost_row_is_bridged():
+    log = drifting_log([100, *range(200, 400)])
+    cleaning = clean(log)
+    assert cleaning.cleaned["a"].is_null().arg_true().to_list() == list(range(200, 400))
+    assert cleaning.gaps_left == 3 * 200
+    assert any("Did not fill 200 rows with no reading" in note for note in cleaning.notes)
+    assert clean(log, ordered=False).gaps_left == 3 * 201
+    assert clean(log, fill="b").gaps_left == 2 * 200
+    assert (forced := clean(log, fill_all=True)).gaps_left == 0
+    assert column(cleaning, "a").fill_error.restored < column(forced, "a").fill_error.restored / 2
+
+
+def test_one_machines_stop_stays_blank_while_the_other_runs():
+    log = drifting_log(list(range(200, 300, 2))).with_columns(Press=pl.Series(["A", "B"] * 300))
+    assert clean(log, by="Press", ordered=True).gaps_left == 3 * 50
+
+
 def test_a_long_table_says_that_it_was_sampled():
     X = process_readings(25_000, 2)
     cleaning = clean(pl.DataFrame(np.where(scattered_gaps(X, 0.01), np.nan, X)))

@@ -149,7 +149,7 @@ class _Judge:
             rows, slips, alone = doubts.rows[own], doubts.slips[own], ~doubts.accompanied[own]
             values = X[rows, column]
             zeros = (values == 0) & _beyond(values, self.fences[:, column])
-            lasting = (_run_lengths(rows) >= _LASTING) & ordered
+            lasting = (run_lengths(rows) >= _LASTING) & ordered
             found = np.where(doubts.contradicted[own] & alone & ~lasting, Cause.ROW, Cause.NONE)
             offsets = values - self.scale.middle[column]
             slipped = np.zeros_like(zeros)
@@ -159,7 +159,7 @@ class _Judge:
             # Two points that slip in one row would pass for each other's company.
             found = np.where(slipped & (alone | (slips == Cause.POINT)), slips, found)
             if zeros.any():
-                is_brief = _run_lengths(rows[zeros]) < _SHORTEST_STOP
+                is_brief = run_lengths(rows[zeros]) < _SHORTEST_STOP
                 is_clear = (
                     abs(self.scale.middle[column]) > _CLEAR_OF_ZERO * self.scale.width[column]
                 )
@@ -244,7 +244,7 @@ def _beyond(values: Floats, limits: Floats) -> Mask:
     return marks
 
 
-def _run_lengths(rows: Ints) -> Ints:
+def run_lengths(rows: Ints) -> Ints:
     """For each of these ascending rows, the length of the unbroken run that it lies in."""
     runs = np.cumsum(np.diff(rows, prepend=-2) > 1)
     return np.bincount(runs)[runs]

@@ -50,7 +50,8 @@ class CleanOptions(JobOptions):
     fill_all: Annotated[
         bool,
         Option(
-            "Also fill columns of numbers that are mostly empty, or cannot be estimated.",
+            "Also fill columns of numbers that are mostly empty, or cannot be estimated, and rows "
+            "with no reading.",
             "Fill all numbers",
         ),
     ] = False

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from andon._wording import percent
+from andon.dataset.rows import RowNames
 from andon.estimators.grnn.sampling import MOST_COLUMNS, MOST_DONORS
 from andon.jobs.clean.restoration import Restoration
 from andon.jobs.clean.result import CleanedColumn, LeftAlone
@@ -38,7 +39,7 @@ def gaps_kept(column: Column) -> Iterator[LeftAlone]:
 
 
 def notes(
-    work: Restoration, columns: Sequence[CleanedColumn], n_rows: int, has_target: bool
+    work: Restoration, columns: Sequence[CleanedColumn], names: RowNames, has_target: bool
 ) -> Iterator[str]:
     if emptied := [c.name for c in columns if c.gross_errors and not c.restored]:
         yield (
@@ -63,9 +64,16 @@ def notes(
             "it with {target}. Otherwise the fills will give it away.",
             quoted(graded),
         )
-    if columns and (n_empty := n_rows - len(work.rows)):
+    if columns and (n_empty := names.table.frame.height - len(work.rows)):
         yield f"Left {counted(n_empty, 'empty row')} empty."
-    if work.blank_rows and len(columns) > 1:
+    if len(work.idle_rows):
+        yield say(
+            "Did not fill {} with no reading at all, such as {}. The machine may have been off. "
+            "If only the logger was off, use {fill_all}.",
+            counted(len(work.idle_rows), "row"),
+            names.name(int(work.idle_rows[0])),
+        )
+    if work.blank_rows:
         basis = "the rows around them" if work.validation.ordered else "the columns' usual values"
         yield f"{counted(work.blank_rows, 'row')} had no reading. Their fills come from {basis}."
     if columns and len(work.rows) > MOST_DONORS:

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, side_by_side
+from andon._arrays import Floats, Ints, Mask, side_by_side
 from andon._progress import Progress
-from andon.dataset.segments import UNKNOWN
+from andon.dataset.segments import UNKNOWN, rows_by_code
 from andon.dataset.target import Target
 from andon.estimators.choices import Criterion, FillMethod
+from andon.estimators.gross_errors.contradiction import run_lengths
 from andon.estimators.gross_errors.slips import Cause
 from andon.jobs.clean.editing import Edit, rounded_like
 from andon.jobs.clean.order import Series
@@ -20,6 +21,7 @@ from andon.jobs.clean.within import Filler
 from andon.jobs.clean.witnesses import Witnesses
 
 _AGREEMENT = 3  # Expected errors of a fill
+_SHORTEST_STOP = 3  # Rows with no reading
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +43,7 @@ class Restoration:
     second_opinion: bool  # Whether a fill may clear a value of being a gross error
     is_one_segment: bool  # Otherwise a column's spread is mostly that between its segments.
     blank_rows: int  # Rows that knew no column, and were filled
+    idle_rows: Ints  # Rows of the table that knew no column, and stay so
 
     def edits(self) -> Iterator[Edit]:
         """One column at a time, to spare memory."""
@@ -84,19 +87,24 @@ def restore(
     rows, groups = series.rows, series.groups
     X = side_by_side((column.numbers()[rows] for column in columns), len(rows), len(columns))
     categorical = np.array([column.levels is not None for column in columns], dtype=np.bool_)
+    # With one column, a blank row is only a gap.
+    is_blank = np.isnan(X).all(axis=1) & (len(columns) > 1)
+    is_stop = _stops(is_blank, groups)
+    forced = np.array([column.forced or plan.method == "paper" for column in columns], np.bool_)
     findings = screen(X, columns, plan.criterion, any(plan.orders), labels, series, witnesses)
     for place, errors in enumerate(findings.errors):
         X[errors, place] = np.nan
     validation = Validation(ordered=False, order_gain=None, errors=[])
     if columns:
-        validation = validate(X, groups, categorical, plan.orders, plan.method, plan.seed, progress)
-    fillable = [
-        column.forced or plan.method == "paper" or bool(errors and errors.beats_constant)
-        for column, errors in zip(columns, validation.errors, strict=True)
-    ]
-    wanted = np.isnan(X)
-    is_blank = wanted.all(axis=1)
-    wanted &= np.array(fillable, dtype=np.bool_)
+        # The test copies the gaps that it sees, so it must not see those that stay.
+        tested = np.flatnonzero(~is_stop | forced.any())
+        validation = validate(
+            X, groups, tested, categorical, plan.orders, plan.method, plan.seed, progress
+        )
+    fillable = forced | np.array([bool(e and e.beats_constant) for e in validation.errors], bool)
+    wanted = np.isnan(X) & fillable
+    # Only the rows around a blank row can speak for it, and not across what may be a stop.
+    wanted[is_stop if validation.ordered else is_blank] &= forced
     wanted[groups == UNKNOWN] = False
     for place, column in enumerate(columns):
         if len(column.meant):
@@ -114,8 +122,18 @@ def restore(
         ],
         findings=findings,
         validation=validation,
-        fillable=fillable,
+        fillable=fillable.tolist(),
         second_opinion=plan.criterion == "robust",
         is_one_segment=bool((groups == groups[:1]).all()),
         blank_rows=int(wanted[is_blank].any(axis=1).sum()),
+        idle_rows=np.sort(rows[is_blank & ~wanted.any(axis=1)]),
     )
+
+
+def _stops(is_blank: Mask, groups: Ints) -> Mask:
+    """The blank rows that come several in a row, within their own machine or product."""
+    found = np.zeros_like(is_blank)
+    for rows in rows_by_code(groups) if is_blank.any() else ():
+        places = np.flatnonzero(is_blank[rows])
+        found[rows[places]] = run_lengths(places) >= _SHORTEST_STOP
+    return found

@@ -95,7 +95,7 @@ def clean(options: CleanOptions) -> Cleaning:
         columns=columns,
         left_alone=tuple(sorted(left_alone, key=lambda entry: (not entry.gaps, not entry.remedy))),
         warnings=work.findings.warnings,
-        notes=(*notes, *remarks.notes(work, columns, cleaned.height, bool(dataset.results))),
+        notes=(*notes, *remarks.notes(work, columns, names, bool(dataset.results))),
         recipe=Recipe.of("clean", options, dataset.guesses.made),
         cleaned=cleaned,
         changes=changes,

@@ -33,16 +33,17 @@ class Validation:
 def validate(
     X: Floats,
     groups: Ints,
+    rows: Ints,
     categorical: Mask,
     orders: Sequence[bool],
     method: FillMethod,
     seed: int,
     progress: Progress,
 ) -> Validation:
-    """Test with each of `orders` (whether neighbours inform), and report on the better."""
+    """Test `rows` with each of `orders` (whether neighbours inform), and report on the better."""
     rng = np.random.default_rng(seed)
-    if len(X) > MOST_ROWS:
-        rows = _stretches(len(X))
+    rows = rows[_stretches(len(rows))] if len(rows) > MOST_ROWS else rows
+    if len(rows) < len(X):
         X, groups = X[rows], groups[rows]
     usable = np.flatnonzero(~np.isnan(X).all(axis=0))
     share = min(_MOST_SHARE, 1.5 * _WANTED_CELLS / len(X))
