@@ -21,10 +21,18 @@ def shifted(days: Floats, lag: int) -> Floats:
 
 def so_far(daily: Floats, lead: int, half_life: float) -> Floats:
     """Sum what is known of the days before `day - lead`, the older the less."""
-    sums = filled(shifted(daily, lead + 1), 0.0)
-    for day in range(1, len(sums)):
-        sums[day] += 0.5 ** (1 / half_life) * sums[day - 1]
+    sums = np.zeros(daily.shape)
+    sums[lead + 1 :] = daily[: max(len(daily) - lead - 1, 0)]
+    _accumulate(sums.reshape(len(sums), -1), 0.5 ** (1 / half_life))
     return sums
+
+
+@kernel
+def _accumulate(days: Floats, kept: float) -> None:
+    for day in range(1, len(days)):
+        for place in range(days.shape[1]):
+            value = days[day, place]
+            days[day, place] = (value if value == value else 0.0) + kept * days[day - 1, place]
 
 
 def filled(values: Floats, fallback: Floats | float) -> Floats:

@@ -21,14 +21,14 @@ _POOLING = 0.2  # The share of a bin's spread that comes from all bins
 
 
 def error_range(
-    days: Floats, forecast: Floats, lead: int, coverage: float, first_day: int
+    profiles: Profiles, forecast: Floats, coverage: float, first_day: int
 ) -> tuple[Floats, Floats]:
     """Return how far below and above `forecast` the days from `first_day` on may fall.
 
     Each error is measured against the usual one at its time of day on like days. The quantiles
     of those ratios, over the weeks before, then scale the usual error of the day in question.
     """
-    profiles = Profiles(days, lead)
+    days, lead = profiles.days, profiles.lead
     errors = days - forecast
     errors[:WEEK] = np.nan
     sizes = smoothed(np.abs(errors), 1.5)

@@ -23,15 +23,55 @@ from andon.estimators.forecast.drifting import drifting
 _N_CANDIDATES = 17
 _WEEKS = 8
 _TRIM = 0.3
+_LAST_WEEK = range(1, WEEK + 1)
 _RECENT_WEEKS = (0, 0, 0, 1, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7)  # A repeat is a greater weight.
 _LEAST_CHANGE, _MOST_CHANGE = 0.5, 2.0
+
+
+class Past:
+    """What is the same at every lead, or only moves with it, and so is worked out once."""
+
+    def __init__(self, days: Floats) -> None:
+        self.days = days
+
+    @cached_property
+    def any_day(self) -> Floats:
+        """The median of the last seven days: what the others fall back on across gaps."""
+        usual = typical(self.days, _LAST_WEEK, MEDIAN)
+        if np.isnan(usual[1:]).any():
+            usual = filled(usual, shifted(_last_known(self.days), 1))
+            usual = filled(usual, day_means(usual))
+        return usual
+
+    @cached_property
+    def weekday_so_far(self) -> Floats:
+        usual = typical(self.days, (WEEK * week for week in _RECENT_WEEKS), _TRIM)
+        for weekday in range(WEEK if np.isnan(usual[_WEEKS * WEEK :]).any() else 0):
+            usual[weekday::WEEK] = _last_known(usual[weekday::WEEK])
+        return usual
+
+    @cached_property
+    def median(self) -> Floats:
+        return typical(self.days, range(WEEK, 5 * WEEK, WEEK), MEDIAN)
+
+    @cached_property
+    def smooth(self) -> tuple[Floats, Floats]:
+        """The days, and their weekdays' profiles."""
+        return smoothed(self.days, 2), smoothed(self.weekday_so_far, 2)
+
+    @cached_property
+    def changes(self) -> list[Floats]:
+        """For each of the weeks before, by what factor the level has moved since."""
+        level = smoothed(self.days, 4)
+        ratios = (ratio(level, shifted(level, WEEK * week)) for week in range(1, _WEEKS + 1))
+        return [_within_reason(typical(each, _LAST_WEEK, MEDIAN)) for each in ratios]
 
 
 class Profiles:
     """What the past says of each day, as seen `lead` whole days before it begins (0 to 6)."""
 
-    def __init__(self, days: Floats, lead: int = 0) -> None:
-        self.days, self.lead = days, lead
+    def __init__(self, past: Past, lead: int) -> None:
+        self.past, self.days, self.lead = past, past.days, lead
 
     def before(self, n_days: int) -> range:
         """The lags of the latest days that are known."""
@@ -39,23 +79,11 @@ class Profiles:
 
     @cached_property
     def any_day(self) -> Floats:
-        """The median of the last seven days: what the others fall back on across gaps."""
-        usual = typical(self.days, self.before(WEEK), MEDIAN)
-        if np.isnan(usual[self.lead + 1 :]).any():
-            usual = filled(usual, shifted(_last_known(self.days), self.lead + 1))
-            usual = filled(usual, day_means(usual))
-        return usual
-
-    @cached_property
-    def _weekday_so_far(self) -> Floats:
-        usual = typical(self.days, (WEEK * week for week in _RECENT_WEEKS), _TRIM)
-        for weekday in range(WEEK if np.isnan(usual[_WEEKS * WEEK :]).any() else 0):
-            usual[weekday::WEEK] = _last_known(usual[weekday::WEEK])
-        return usual
+        return shifted(self.past.any_day, self.lead)
 
     @cached_property
     def weekday(self) -> Floats:
-        return filled(shifted(self._weekday_so_far, WEEK), self.any_day)
+        return filled(shifted(self.past.weekday_so_far, WEEK), self.any_day)
 
     @cached_property
     def last_week(self) -> Floats:
@@ -63,7 +91,7 @@ class Profiles:
 
     @property
     def median(self) -> Floats:
-        return filled(typical(self.days, range(WEEK, 5 * WEEK, WEEK), MEDIAN), self.weekday)
+        return filled(self.past.median, self.weekday)
 
     @property
     def yesterday(self) -> Floats:
@@ -72,10 +100,9 @@ class Profiles:
     @cached_property
     def _alike(self) -> Mask:
         """(days, lag modulo 7): whether two weekdays differ less than a day does from its like."""
-        own = smoothed(self.weekday, 2)
-        misses = day_means(np.abs(smoothed(self.days, 2) - own))
+        own, (days, others) = smoothed(self.weekday, 2), self.past.smooth
+        misses = day_means(np.abs(days - own))
         noise = typical(misses, self.before(3 * WEEK), MEDIAN)
-        others = smoothed(self._weekday_so_far, 2)
         alike = np.ones((len(own), WEEK), dtype=np.bool_)
         for lag in self.before(WEEK):
             if lag % WEEK:
@@ -113,11 +140,11 @@ class Profiles:
 
     def _rebased(self) -> Floats:
         """The weekday's profile, after bringing each past week to the present level."""
-        level = smoothed(self.days, 4)
-        weeks = np.empty((_WEEKS, *self.days.shape))
-        for week, lag in enumerate(range(WEEK, WEEK * _WEEKS + 1, WEEK)):
-            change = typical(ratio(level, shifted(level, lag)), self.before(WEEK), MEDIAN)
-            weeks[week] = shifted(self.days, lag) * _within_reason(change)
+        weeks, lead = np.full((_WEEKS, *self.days.shape), np.nan), self.lead
+        for week, change in enumerate(self.past.changes):
+            lag = WEEK * (week + 1)
+            earlier = self.days[:-lag]
+            weeks[week, lag:] = earlier * change[lag - lead :][: len(earlier)]
         return filled(trimmed_mean(weeks, _TRIM), self.weekday)
 
     def _moved(self, profile: Floats, n_days: int) -> Floats:

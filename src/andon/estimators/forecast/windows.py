@@ -11,6 +11,7 @@ from andon._work import one_thread
 from andon.errors import InputError
 from andon.estimators.forecast.days import WEEK, filled
 from andon.estimators.forecast.week import average_week
+from andon.estimators.maps.kohonen_grid import KohonenGrid
 from andon.estimators.maps.nearest import Search
 
 _IDLE_SHARE = 0.02  # Of the series' range
@@ -126,9 +127,9 @@ class WindowNetwork(WindowModel):
     def _learn(
         self, inputs: Floats, targets: Floats, holidays: Mask, settings: WindowSettings
     ) -> None:
-        from andon.estimators.neural.regressor import NeuralRegressor
+        from andon.estimators.neural.regression import RegressionLearner
 
-        self.network = NeuralRegressor(
+        learner = RegressionLearner(
             hidden_layers=(max(self.window // 2 - 1, 1),),
             activation="sigmoid",
             solver="rprop",
@@ -136,11 +137,13 @@ class WindowNetwork(WindowModel):
             max_epochs=settings.max_epochs,
             goal=_GOAL / max(float(np.var(targets)), _GOAL),
             random_state=settings.seed,
-        ).fit(np.column_stack([inputs, holidays]), targets)
+        )
+        X = np.column_stack([inputs, holidays])
+        no_categories = np.zeros(X.shape[1], np.bool_)
+        self.network = learner.learn(X, targets[:, None], np.ones(len(X)), no_categories)
 
     def _next(self, inputs: Floats, holidays: Mask) -> Floats:
-        # Past scikit-learn's checks, which would cost more than a step.
-        return self.network.predictor_.predict(np.column_stack([inputs, holidays]))[:, 0]
+        return self.network.predict(np.column_stack([inputs, holidays]))[:, 0]
 
 
 class WindowMap(WindowModel):
@@ -149,11 +152,9 @@ class WindowMap(WindowModel):
     def _learn(
         self, inputs: Floats, targets: Floats, holidays: Mask, settings: WindowSettings
     ) -> None:
-        from andon.estimators.maps.kohonen import KohonenMap
-
-        grid = KohonenMap(shape=settings.shape, solver="batch", random_state=settings.seed)
-        nodes = grid.fit(np.column_stack([inputs[:, 1:], targets])).nodes_
-        # `predict` would check its input and centre the nodes anew at every step.
+        grid = KohonenGrid(shape=settings.shape, solver="batch", random_state=settings.seed)
+        nodes = grid.learn(np.column_stack([inputs[:, 1:], targets])).nodes_
+        # `nearest` would centre the nodes anew at every step.
         self._origin = np.median(nodes, axis=0)
         self._centred, self._following = nodes - self._origin, nodes[:, -1]
 

@@ -5,16 +5,12 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import check_array
-from sklearn.utils.validation import check_is_fitted, validate_data
 
 from andon._arrays import Floats, Ints
 from andon._work import one_thread
 from andon.errors import InputError
+from andon.estimators.base import Parameters
 from andon.estimators.maps.nearest import Match, match
-from andon.estimators.scikit import KERNEL_INPUT, GapTolerantEstimator
 
 Shape = tuple[int, int]
 MOST_NODES = 10_000
@@ -24,8 +20,8 @@ _POWER_STEPS = 8
 _SPARE_DIRECTIONS = 6
 
 
-class GridMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GapTolerantEstimator, ABC):
-    """A transformer from rows to positions on a grid."""
+class Grid(Parameters, ABC):
+    """Takes rows that are already checked, and so needs no scikit-learn."""
 
     shape: Shape
 
@@ -33,71 +29,26 @@ class GridMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GapTolerantEsti
     def _learn(self, X: Floats, origin: Floats) -> Floats:
         """Check the parameters and return the nodes, measured from `origin`."""
 
-    def fit(self, X: ArrayLike, y: object = None) -> Self:
-        """Lay the grid through `X` (rows, columns), where NaN is a gap. Scale the columns first."""
+    def learn(self, X: Floats) -> Self:
         self.shape_ = checked_shape(self.shape)
-        rows = _within_reach(validate_data(self, X, **KERNEL_INPUT))
-        if np.isnan(rows).all():
+        if np.isnan(_within_reach(X)).all():
             raise InputError("Every value is a gap, so there is nothing to map.")
-        origin = _middle(rows)
+        origin = _middle(X)
         with one_thread():
-            self.nodes_: Floats = self._learn(rows, origin) + origin
-        self._n_features_out = 2
+            self.nodes_: Floats = self._learn(X, origin) + origin
         return self
 
-    def match(self, X: ArrayLike) -> Match:
-        """Return each row's `node`, its `distance` from it, and the `runner_up`."""
-        return self._match(self._new_rows(X))
-
-    def predict(self, X: ArrayLike) -> Ints:
-        """Return each row's nearest node, as an index into `nodes_`, from its known columns."""
-        return self.match(X).node
-
-    def transform(self, X: ArrayLike) -> Floats:
-        """Return (rows, 2): each row's position, as the grid's row and column from 0."""
-        return self.locate(X)[0]
-
-    def locate(self, X: ArrayLike) -> tuple[Floats, Match]:
-        """Return what `transform` and `match` do, from one search."""
-        rows = self._new_rows(X)
-        found = self._match(rows)
-        return self._place(rows, found), found
-
-    def _match(self, X: Floats) -> Match:
+    def nearest(self, X: Floats) -> Match:
         with one_thread():
             return match(_within_reach(X), self.nodes_)
 
-    def _place(self, X: Floats, found: Match) -> Floats:
+    def place(self, X: Floats, found: Match) -> Floats:
+        """Return (rows, 2): the positions on the grid of rows that are already matched."""
         return self.positions(found.node)
-
-    def inverse_transform(self, X: ArrayLike) -> Floats:
-        """Return the points, in the input's units, at grid positions on or between the nodes."""
-        check_is_fitted(self)
-        positions = check_array(X, dtype=np.float64)
-        if positions.shape[1] != 2:
-            raise InputError(f"Positions have 2 columns, not {positions.shape[1]}.")
-        last = np.array(self.shape_) - 1
-        positions = positions.clip(0, last)
-        low = positions.astype(np.int64)
-        high, within = np.minimum(low + 1, last), positions - low
-        # Each cell is two flat triangles, which meet on the diagonal from `low` to `high`.
-        corner = np.where(within >= within[:, ::-1], high, low)
-        first, second, third = (self.nodes_[at @ (self.shape_[1], 1)] for at in (low, corner, high))
-        most, least = within.max(axis=1, keepdims=True), within.min(axis=1, keepdims=True)
-        points: Floats = first + most * (second - first) + least * (third - second)
-        return points
 
     def positions(self, nodes: Ints) -> Floats:
         """Return the grid's row and column for each node number."""
         return np.column_stack(np.divmod(nodes, self.shape_[1])).astype(np.float64)
-
-    def quantization_error(self, X: ArrayLike) -> float:
-        """The mean distance from a row to its nearest node."""
-        return self.errors(self.match(X))[0]
-
-    def topographic_error(self, X: ArrayLike) -> float:
-        """The share of rows whose two nearest nodes touch neither by a side nor by a corner."""
-        return self.errors(self.match(X))[1]
 
     def errors(self, found: Match) -> tuple[float, float]:
         """The quantisation and the topographic error of rows that are already matched."""
@@ -107,13 +58,8 @@ class GridMap(ClassNamePrefixFeaturesOutMixin, TransformerMixin, GapTolerantEsti
         steps = np.abs(self.positions(found.node) - self.positions(found.runner_up))
         return float(found.distance[placed].mean()), float(np.mean(steps[placed].max(axis=1) > 1))
 
-    def score(self, X: ArrayLike, y: object = None) -> float:
-        """The quantisation error with a minus sign, so that higher is better."""
-        return -self.quantization_error(X)
-
     def neighbour_distances(self) -> Floats:
         """Return the U-matrix: each node's mean distance to those beside, above and below it."""
-        check_is_fitted(self)
         grid = self.nodes_.reshape(*self.shape_, -1)
         down, across = (np.linalg.norm(np.diff(grid, axis=axis), axis=2) for axis in (0, 1))
         sides = np.full((4, *self.shape_), np.nan)

@@ -9,6 +9,7 @@ and the sum of a node's rows gives their totals and their counts at once.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from andon._arrays import Floats, Ints, blocks
 
 _BLOCK_CELLS = 2**17  # A block and its scores stay in the processor's cache.
 _FEWEST_BLOCK_ROWS = 64
-_MOST_KEPT_CELLS = 2**23  # Beyond this, blocks are made anew on each pass.
+_MOST_KEPT_CELLS = 2**22  # The blocks beyond these are made anew on each pass.
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +50,7 @@ class Search:
     @cached_property
     def sum_of_squares(self) -> float:
         """Of all known values."""
-        values = (block[:, : self._X.shape[1]] for block in self._kept or self._blocks())
+        values = (block[:, : self._X.shape[1]] for block in self._blocks())
         return float(sum(np.einsum("ij,ij", part, part) for part in values))
 
     @cached_property
@@ -59,8 +60,8 @@ class Search:
         return [group for group in groups if len(group)]
 
     def tally(self, nodes: Floats) -> Tally:
-        if not self._kept and len(self._X) * self._width <= _MOST_KEPT_CELLS:
-            self._kept = list(self._blocks())
+        n_kept = sum(part.stop * self._width <= _MOST_KEPT_CELLS for part in self._parts)
+        self._kept = list(islice(self._blocks(), n_kept))
         sums = np.zeros((len(nodes), self._width))
         for block, scores in self.scores(nodes):
             sums += membership(scores.argmin(axis=1), len(nodes)) @ block
@@ -72,12 +73,13 @@ class Search:
         """Yield each block with its (rows, nodes) squared distances, less a constant per row."""
         squares = nodes**2
         weights = np.column_stack([-2 * nodes, squares[:, self._gappy], squares @ ~self._gappy])
-        for block in self._kept or self._blocks():
+        for block in self._blocks():
             yield block, block @ weights.T
 
     def _blocks(self) -> Iterator[Floats]:
         n_columns = self._X.shape[1]
-        for part in self._parts:
+        yield from self._kept
+        for part in self._parts[len(self._kept) :]:
             rows = self._X[part]
             block = np.ones((len(rows), self._width))
             values = np.subtract(rows, self._origin, out=block[:, :n_columns])

@@ -3,12 +3,11 @@
 from datetime import date, timedelta
 
 import numpy as np
-from sklearn.base import clone
 
 from andon._arrays import Floats, Mask
 from andon.estimators.forecast.days import WEEK, ratio
-from andon.estimators.forecast.forecaster import METHODS, WINDOW_MODELS, Forecaster
 from andon.estimators.forecast.history import FEWEST_DAYS
+from andon.estimators.forecast.learner import METHODS, WINDOW_MODELS, ForecastLearner
 from andon.jobs.activity.result import DayError, MethodErrors
 
 ONE_STEP = "network, one step ahead"
@@ -18,7 +17,7 @@ _TESTED_DAYS = 2 * WEEK
 def compare_methods(
     days: Floats,
     holidays: Mask,
-    forecaster: Forecaster,
+    forecaster: ForecastLearner,
     own: Floats,
     first_date: date,
     with_windows: bool,
@@ -31,12 +30,12 @@ def compare_methods(
     forecasts = {str(forecaster.method): own}
     for method in METHODS:
         if method not in forecasts and (with_windows or method not in WINDOW_MODELS):
-            rival = clone(forecaster).set_params(method=method)
+            rival = forecaster.by_method(method)
             made = rival.backtest(days.ravel(), holidays, first_day=first, coverage=None)
             forecasts[method] = made.expected.reshape(days.shape)
     has_network = "network" in forecasts and first >= FEWEST_DAYS
     if has_network and np.isfinite(forecasts["network"][first]).all():
-        network = clone(forecaster).set_params(method="network")
+        network = forecaster.by_method("network")
         network.fit(days[:first].ravel(), holidays[:first])
         steps = network.predict_steps(days[first:].ravel(), holidays[first:])
         forecasts[ONE_STEP] = np.vstack([days[:first], steps.reshape(-1, days.shape[1])])

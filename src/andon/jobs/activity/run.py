@@ -14,7 +14,7 @@ from andon._work import run_all
 from andon.dataset.dataset import read_dataset
 from andon.errors import InputError
 from andon.estimators.forecast.days import WEEK
-from andon.estimators.forecast.forecaster import Forecaster, NoRhythmWarning
+from andon.estimators.forecast.learner import ForecastLearner, NoRhythmWarning
 from andon.jobs.activity import clock, tables
 from andon.jobs.activity.binned import Binned, Timeline
 from andon.jobs.activity.categories import named_categories
@@ -77,7 +77,7 @@ def track_activity(options: ActivityOptions) -> Activity:
         binned=binned,
         names=records.names,
         calendar=calendar,
-        forecaster=Forecaster(
+        forecaster=ForecastLearner(
             grid.bins_per_day, method=method, bounds=bounds, random_state=options.seed
         ),
         forecast_days=days,

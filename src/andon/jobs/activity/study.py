@@ -4,12 +4,11 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import numpy as np
-from sklearn.base import clone
 
 from andon._arrays import Floats
 from andon.estimators.forecast.days import WEEK, filled
-from andon.estimators.forecast.forecaster import Forecaster
 from andon.estimators.forecast.history import FEWEST_DAYS
+from andon.estimators.forecast.learner import ForecastLearner
 from andon.estimators.forecast.week import Rhythm, average_week, by_week
 from andon.jobs.activity import clock, curves
 from andon.jobs.activity.binned import Binned
@@ -46,7 +45,7 @@ class Study:
     binned: Binned
     names: list[str]
     calendar: Calendar
-    forecaster: Forecaster
+    forecaster: ForecastLearner
     forecast_days: int
     is_mean: bool
     least_gain: float  # That is worth an alert
@@ -218,7 +217,7 @@ class Study:
         padding = (max((first + FEWEST_DAYS) * n_bins - stop, 0), 0)
         values = np.pad(history.ravel()[: stop - first * n_bins], padding, constant_values=np.nan)
         past_flags = np.pad(flags[first * n_bins : stop], padding)
-        forecaster = clone(self.forecaster).fit(values, past_flags)
+        forecaster = self.forecaster.untrained().fit(values, past_flags)
         slots = np.arange(stop, stop + horizon)
         made_up = np.unique(slots[self.calendar.is_made_up[slots // n_bins]] // n_bins)
         reach = horizon + WEEK * n_bins * bool(len(made_up))

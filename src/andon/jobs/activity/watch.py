@@ -6,8 +6,8 @@ import numpy as np
 
 from andon._arrays import Floats, Mask
 from andon.estimators.forecast.days import WEEK, filled
-from andon.estimators.forecast.forecaster import Forecaster
 from andon.estimators.forecast.history import FEWEST_DAYS
+from andon.estimators.forecast.learner import ForecastLearner
 from andon.jobs.activity.incidents import Incident, IncidentFinder, to_set_aside
 from andon.jobs.activity.limits import LimitLearner
 from andon.jobs.activity.stops import HABIT_SHARE, StopFinder, covered_by, weeks_around, with_stops
@@ -53,7 +53,7 @@ class Watch:
 def watch(
     days: Floats,
     holidays: Mask,
-    forecaster: Forecaster,
+    forecaster: ForecastLearner,
     alerts_per_month: float | None,
     silence: Silence | None = None,
     least_gain: float = 0.0,

@@ -8,9 +8,9 @@ import numpy as np
 from andon._arrays import Floats, Ints, Mask, blocks
 from andon._progress import Progress
 from andon.errors import InputError
-from andon.estimators.maps.elastic import ElasticMap
-from andon.estimators.maps.grid import GridMap, Shape
-from andon.estimators.maps.kohonen import KohonenMap
+from andon.estimators.maps.elastic_grid import ElasticGrid
+from andon.estimators.maps.grid import Grid, Shape
+from andon.estimators.maps.kohonen_grid import KohonenGrid
 from andon.estimators.maps.nearest import Match, membership
 from andon.jobs.map.options import Method
 from andon.jobs.map.space import Space
@@ -30,7 +30,7 @@ _LEAST_UNUSUAL = 1.5  # Deviations
 class TrainedMap:
     """A grid, the rows that it learnt from, and how far from it a row is unusual."""
 
-    grid: GridMap
+    grid: Grid
     sample: Floats
     unusual_distance: float
 
@@ -56,15 +56,15 @@ def train(
     shape = shape or (side, side)
     # A far-off row would win a node of its own and then look ordinary. A stiff map has none to
     # spare, so it finds such rows first.
-    stiff = KohonenMap((6, 6), n_epochs=8, solver="batch", final_radius=1).fit(sample)
-    distances = stiff.match(sample).distance
+    stiff = KohonenGrid((6, 6), n_epochs=8, solver="batch", final_radius=1).learn(sample)
+    distances = stiff.nearest(sample).distance
     cut = max(_fence(distances), np.quantile(distances, 1 - _MOST_SET_ASIDE, method="lower"))
-    sample = sample[distances <= cut]
-    grid: GridMap = ElasticMap(shape)
+    sample = _only(sample, distances <= cut)
+    grid: Grid = ElasticGrid(shape)
     if method == "kohonen":
         n_epochs = min(math.ceil(_SHOWINGS / len(sample)), 50)
-        grid = KohonenMap(shape, n_epochs=n_epochs, final_radius=_FINAL_RADIUS, random_state=seed)
-    return TrainedMap(grid, sample, _fence(grid.fit(sample).match(sample).distance))
+        grid = KohonenGrid(shape, n_epochs=n_epochs, final_radius=_FINAL_RADIUS, random_state=seed)
+    return TrainedMap(grid, sample, _fence(grid.learn(sample).nearest(sample).distance))
 
 
 def _sample(space: Space, seed: int, notes: list[str]) -> Floats:
@@ -80,8 +80,17 @@ def _sample(space: Space, seed: int, notes: list[str]) -> Floats:
     if len(rows) > (size := min(max(2 * _BLOCK_CELLS // len(space.axes), 2000), _SAMPLE_ROWS)):
         rows = np.sort(np.random.default_rng(seed).choice(rows, size, replace=False))
         notes.append(f"The map was drawn from a sample of {size:,} rows. All are placed on it.")
-    sample: Floats = space.points(rows).clip(*space.limits)
-    return sample[~np.isnan(sample).all(axis=1)]
+    sample = space.points(rows)
+    sample.clip(*space.limits, out=sample)
+    return _only(sample, ~np.isnan(sample).all(axis=1))
+
+
+def _only(sample: Floats, kept: Mask) -> Floats:
+    """Move the kept rows up in place, since the sample of a wide table is as large as it is."""
+    rows = np.flatnonzero(kept)
+    for part in blocks(len(rows), sample.shape[1]):
+        sample[part] = sample[rows[part]]
+    return sample[: len(rows)]
 
 
 def _fence(distances: Floats) -> float:
@@ -109,7 +118,8 @@ def place(space: Space, trained: TrainedMap, progress: Progress) -> Placement:
 
 def _place_block(placed: Placement, part: slice, space: Space, trained: TrainedMap) -> None:
     points, nodes = space.points(part), trained.grid.nodes_
-    positions, found = trained.grid.locate(points)
+    found = trained.grid.nearest(points)
+    positions = trained.grid.place(points, found)
     blank, unusual = np.isnan(found.distance), found.distance > trained.unusual_distance
     positions[blank] = np.nan
     placed.positions[part], placed.unusual[part] = positions, unusual

@@ -8,7 +8,7 @@ from andon._arrays import Ints
 from andon._work import one_thread
 from andon.dataset.dataset import read_dataset
 from andon.dataset.rows import RowNames
-from andon.estimators.maps.grid import GridMap
+from andon.estimators.maps.grid import Grid
 from andon.jobs.map import listing
 from andon.jobs.map.colour import Colouring, read_colouring
 from andon.jobs.map.hot_spots import hot_spots
@@ -121,7 +121,7 @@ def _groups(
     ]
 
 
-def _nodes(grid: GridMap, regime: Ints, groups: Sequence[Group]) -> tuple[Node, ...]:
+def _nodes(grid: Grid, regime: Ints, groups: Sequence[Group]) -> tuple[Node, ...]:
     distances = grid.neighbour_distances()
     return tuple(
         Node(

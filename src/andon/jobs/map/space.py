@@ -1,12 +1,14 @@
 """Which columns shape the map, and the common scale on which they are compared."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 import numpy as np
 import polars as pl
 
-from andon._arrays import Floats, Ints
+from andon._arrays import Floats, Ints, side_by_side
 from andon.dataset.dataset import Dataset
 from andon.dataset.selection import Exclusion, exclusions
 from andon.errors import InputError
@@ -57,14 +59,15 @@ class Space:
 
     def points(self, rows: Ints | slice) -> Floats:
         """Return (rows, axes), with NaN for gaps."""
-        part = self.frame[rows]
-        columns = {column.name: column.encode(part[column.name]) for column in self.inputs}
-        points = np.empty((len(self.axes), part.height))
+        n_rows = len(range(self.frame.height)[rows] if isinstance(rows, slice) else rows)
         with np.errstate(over="ignore"):
-            for line, axis in zip(points, self.axes, strict=True):
-                values = _along(columns[axis.input.name], axis.category)
-                np.divide(values - axis.centre, axis.scale, out=line)
-        return np.clip(points.T, -_FARTHEST, _FARTHEST, order="C")
+            points = side_by_side(self._scaled(rows), n_rows, len(self.axes))
+        return np.clip(points, -_FARTHEST, _FARTHEST, out=points)
+
+    def _scaled(self, rows: Ints | slice) -> Iterator[Floats]:
+        for column, axes in groupby(self.axes, key=lambda axis: axis.input):
+            values = column.encode(self.frame[column.name][rows])
+            yield from ((_along(values, a.category) - a.centre) / a.scale for a in axes)
 
 
 def plan_space(dataset: Dataset) -> Space:
