@@ -11,11 +11,11 @@ from andon.errors import InputError
 from andon.estimators.neural.layers import Network
 from andon.evidence.folds import Split, plan_split
 from andon.evidence.measured_model import promise_for
+from andon.evidence.memory import centred
 from andon.evidence.study import Study
-from andon.evidence.ties import first_of_each
 from andon.jobs.origin import Origin
 from andon.jobs.update import corrections
-from andon.jobs.update.corrections import Misses, centred, groups_of
+from andon.jobs.update.corrections import Misses
 from andon.jobs.update.new_measurements import FEWEST_MEASURED, MeasuredParts
 from andon.jobs.update.partial_fit import scarce_categories, scarce_products, with_ranges_of
 from andon.jobs.update.result import Shift, Update
@@ -51,13 +51,14 @@ def update_measured(
     predicted, measured = old.predictor.predict(study.X)[:, 0], study.target.values
     sizes = estimate.spread.sizes(study.X, predicted)
     _refuse_another_unit(estimate, measured, predicted, sizes)
-    misses = Misses(study.X, tamed((measured - predicted) / sizes) * sizes, sizes)
+    scaled = tamed((measured - predicted) / sizes)
+    misses = Misses(study.X, np.arange(len(sizes)), scaled * sizes, sizes)
     by, notes = _level_column(old, study.X), [*study.notes]
     study = replace(study, values=misses.values)
     split = plan_split(study, "blocks", seed)
     if not (is_recent := _since_last_step(misses, by, split)).all():
         rows = np.flatnonzero(is_recent)
-        study, misses, predicted = _at(study, rows), misses.at(rows), predicted[rows]
+        study, misses, predicted = study.at(rows), misses.at(rows), predicted[rows]
         measured, split = measured[rows], plan_split(study, "blocks", seed)
         notes.insert(
             0,
@@ -84,8 +85,9 @@ def update_measured(
         new = replace(old, decision=_including(renewed, measured), inputs=inputs)
         if learnt:
             held_out = predicted[split.tested] + tested.values - best.left
-            new = _taught(new, renewed, best, tested.X, held_out, measured[split.tested])
-            after = _accuracy(renewed, best.left, renewed.spread.sizes(tested.X, held_out))
+            X = tested.X
+            new = _taught(new, renewed, best, X, held_out, measured[split.tested])
+            after = _accuracy(renewed, best.left, renewed.spread.sizes(X, held_out))
         learnt.append("the ranges")
     moved_by = np.sqrt(np.mean(((tested.values - best.left) / tested.sizes) ** 2))
     if moved_by > _LEAST_MOVE and (old.window or old.rules):
@@ -148,8 +150,8 @@ def _column_that_moved(model: Model, misses: Misses) -> int | None:
     for j, column in enumerate(model.inputs):
         if len(column.categories) < 2:
             continue
-        groups = groups_of(misses.X, j)
-        counts = np.bincount(groups[groups >= 0], minlength=len(column.categories))
+        groups = misses.groups(j)
+        counts = np.bincount(groups, minlength=len(column.categories) + 1)[1:]
         if counts.min() >= corrections.FEWEST_PARTS:
             within = centred(scaled, groups).var()
             luck = within * chdtri(len(counts) - 1, _LUCK) / len(scaled)
@@ -160,7 +162,7 @@ def _column_that_moved(model: Model, misses: Misses) -> int | None:
 def _since_last_step(misses: Misses, by: int | None, split: Split) -> Mask:
     """The parts made since the misses last stepped to another level."""
     order, start = np.argsort(split.history.places), 0
-    scaled, groups = (misses.values / misses.sizes)[order], groups_of(misses.X, by)[order]
+    scaled, groups = (misses.values / misses.sizes)[order], misses.groups(by)[order]
     while split.history.is_known and (n := len(order) - start) >= 2 * FEWEST_MEASURED:
         own = centred(scaled[start:], groups[start:])
         earlier = np.arange(1, n - FEWEST_MEASURED + 1)
@@ -174,20 +176,6 @@ def _since_last_step(misses: Misses, by: int | None, split: Split) -> Mask:
             break
         start += k + 1
     return np.asarray(split.history.places >= split.history.places[order[start]])
-
-
-def _at(study: Study, rows: Ints) -> Study:
-    lots = None if study.likely_lots is None else first_of_each(study.likely_lots[rows])
-    return replace(
-        study,
-        X=study.X[rows],
-        rows=study.rows[rows],
-        target=study.target.at(rows),
-        values=None if study.values is None else study.values[rows],
-        times=None if study.times is None else study.times[rows],
-        lots=None if study.lots is None else study.lots[rows],
-        likely_lots=lots,
-    )
 
 
 def _lessons(
@@ -228,7 +216,7 @@ def _accuracy(estimate: Estimate, misses: Floats, sizes: Floats) -> Accuracy:
 
 def _are_unrelated(measured: Floats, predicted: Floats, misses: Misses, by: int | None) -> bool:
     """Whether the measurements fail to follow predictions that clearly differ."""
-    real, own = (centred(values, groups_of(misses.X, by)) for values in (measured, predicted))
+    real, own = (centred(values, misses.groups(by)) for values in (measured, predicted))
     if np.mean((own / misses.sizes) ** 2) < _LEAST_MOVE**2:
         return False
     return bool(real @ own < _LEAST_FIT * np.sqrt((real @ real) * (own @ own)))

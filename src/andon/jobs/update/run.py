@@ -1,9 +1,10 @@
 """`update`: teach a saved model newly labelled parts, and show what that changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from andon._work import run_all
 from andon.errors import InputError
 from andon.estimators.predictor import Predictor
 from andon.evidence.calibration import cross_calibrated, fit_calibration
-from andon.evidence.folds import plan_split
+from andon.evidence.folds import Fold, plan_split
 from andon.evidence.promise import catches_of
 from andon.evidence.scores import Grader, confusion, detection, grader_for, verdict
 from andon.evidence.study import Study
@@ -72,27 +73,28 @@ def update(options: UpdateOptions) -> Update:
     is_complete = not (untested or products)
     split = plan_split(study, "blocks", seed)
     grader = grader_for(study, split, seed)
-    as_it_was = np.concatenate([old.predictor.predict(study.X[f.test]) for f in split.folds])
+    as_it_was = old.predictor.predict(study.X)[split.tested]
     # The model knows every class already, so even one with a single new part counts.
     of_all = replace(grader, graded=np.isin(np.arange(len(old.classes)), grader.y))
 
-    def learn(rows: Sequence[Ints | None], in_full: bool) -> list[Predictor]:
-        tasks = [partial(learn_more, old, study, own, seed, in_full) for own in rows]
-        return run_all(tasks, "Learning and testing", progress, most_threads(study))
+    def tested(fold: Fold, in_full: bool) -> Floats:
+        return learn_more(old, study, fold.train, seed, in_full).predict(study.X[fold.test])
 
-    def tested(in_full: bool) -> list[Floats]:
-        by_fold = learn([fold.train for fold in split.folds], in_full)
-        return [p.predict(study.X[f.test]) for p, f in zip(by_fold, split.folds, strict=True)]
+    def learn(in_full: bool) -> tuple[Predictor, list[Floats]]:
+        """All rows are learnt beside the folds, on a core that would otherwise wait for them."""
+        tasks: list[Callable[[], Any]] = [partial(learn_more, old, study, None, seed, in_full)]
+        tasks += [partial(tested, fold, in_full) for fold in split.folds]
+        predictor, *answers = run_all(tasks, "Learning and testing", progress, most_threads(study))
+        return predictor, answers
 
     # A network that goes on learning forgets, by more than a few new defects can show. So it
     # learns only where every class and product is there to test it, and where that clearly pays.
-    held_out, in_full = tested(in_full=False), False
+    (predictor, held_out), in_full = learn(in_full=False), False
     if is_complete:
-        fully = tested(in_full=True)
+        retrained, fully = learn(in_full=True)
         gain, luck = _gain(of_all, *(np.concatenate(r).argmax(axis=1) for r in (held_out, fully)))
         if in_full := gain > max(_LEAST_CHANGE, _CLEARLY * luck):
-            held_out = fully
-    [predictor] = learn([None], in_full)
+            predictor, held_out = retrained, fully
     raw, calibration = np.concatenate(held_out), decision.calibration
     was = decision.decide(as_it_was, calibration.apply(as_it_was))
     if is_complete:
