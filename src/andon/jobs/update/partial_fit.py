@@ -1,16 +1,20 @@
 """Further training of a saved predictor: which parts of it can learn, and how."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Floats, Ints, Mask, blocks
+from andon._progress import Progress
+from andon._work import run_all
 from andon.estimators.base import IncrementalLearner, TrainingSet
 from andon.estimators.committee.blend import Blend
 from andon.estimators.committee.weighing import reweighed
 from andon.estimators.predictor import Predictor
+from andon.evidence.folds import Fold, Split
 from andon.evidence.study import Study
 from andon.evidence.training import training_set
 from andon.model.columns import Input
@@ -19,7 +23,9 @@ from andon.model.inputs import Inputs
 from andon.model.kinds import Kind, kind_of
 from andon.model.model import Model
 
+FOLD_ROWS = 30_000  # The most that a model learns from for a test
 _AMPLE_ROWS = 30
+_SMALL_BYTES = 2**24
 
 
 def scarce_classes(earlier: Floats, counts: Ints) -> Mask:
@@ -68,12 +74,65 @@ def member_names(predictor: Predictor, learning: bool, in_full: bool = True) -> 
 
 
 def learn_more(
-    model: Model, study: Study, rows: Ints | None, seed: int, in_full: bool
-) -> Predictor:
-    """Unless `in_full`, only the members that cannot forget learn."""
-    assert isinstance(model.decision, Decision)
-    data = training_set(study, rows, model.decision.balanced, model.decision.class_counts)
-    return _continued(model.predictor, seed, in_full, data)
+    model: Model, study: Study, split: Split, seed: int, in_full: bool, progress: Progress
+) -> tuple[Predictor, list[Floats]]:
+    """Return what all rows teach, and for each fold the answers of what its own rows teach.
+
+    Unless `in_full`, only the members that cannot forget learn.
+    """
+    decision, old = model.decision, model.predictor
+    assert isinstance(decision, Decision)
+    members = old.members if isinstance(old, Blend) else (old,)
+
+    def data_of(study: Study, rows: Ints | None) -> TrainingSet:
+        return training_set(study, rows, decision.balanced, decision.class_counts, FOLD_ROWS)
+
+    def taught(rows: Ints | None) -> tuple[Predictor, ...]:
+        data = data_of(study, rows)
+        return tuple(_continued(member, seed, in_full, data) for member in members)
+
+    def test(fold: Fold) -> None:
+        learnt, X = taught(fold.train), study.X[fold.test]
+        answers[fold.test] = np.hstack([member.predict(X) for member in learnt])
+
+    answers = np.zeros((len(study.y), len(members) * len(model.classes)))
+    tasks: list[Callable[[], Any]] = [partial(taught, None)]
+    tasks += [partial(test, fold) for fold in split.folds]
+    # Each thread holds a copy of its fold. Together they may be as large as the table.
+    fold_bytes = min(len(split.folds[0].train), FOLD_ROWS) * study.X[0].nbytes
+    n_threads = max(study.X.nbytes, _SMALL_BYTES) // fold_bytes
+    learnt = run_all(tasks, "Learning and testing", progress, n_threads)[0]
+    if not isinstance(old, Blend):
+        return learnt[0], [answers[fold.test] for fold in split.folds]
+    places = blocks(answers.shape[1], cells=len(model.classes))
+    heard = replace(old, members=tuple(cast(Predictor, _Heard(own)) for own in places))
+
+    def weighed(rows: Ints) -> Blend:
+        """A member that cannot learn loses weight if the process has left it behind."""
+        if not in_full:
+            return heard
+        data = data_of(replace(study, X=answers), np.intersect1d(rows, split.tested))
+        return reweighed(heard, [partial(_as_it_is, member) for member in heard.members], data)
+
+    by_fold = [weighed(fold.train).predict(answers[fold.test]) for fold in split.folds]
+    return replace(weighed(split.tested), members=learnt), by_fold
+
+
+@dataclass(frozen=True, slots=True)
+class _Heard:
+    """Stands in for a member: it reads the answers that the member gave to parts kept from it.
+
+    So the weights need no trainings of their own.
+    """
+
+    columns: slice
+
+    def predict(self, X: Floats) -> Floats:
+        return X[:, self.columns]
+
+
+def _as_it_is(predictor: Predictor, data: TrainingSet) -> Predictor:
+    return predictor
 
 
 def _learns(kind: Kind, in_full: bool) -> bool:
@@ -83,10 +142,4 @@ def _learns(kind: Kind, in_full: bool) -> bool:
 def _continued(predictor: Predictor, seed: int, in_full: bool, data: TrainingSet) -> Predictor:
     if (kind := kind_of(predictor)) and _learns(kind, in_full):
         return cast(IncrementalLearner[Predictor], kind.learner(seed)).learn_more(predictor, data)
-    if isinstance(predictor, Blend):
-        # A member that cannot learn loses weight if the process has left it behind.
-        learners = [partial(_continued, member, seed, in_full) for member in predictor.members]
-        if in_full:
-            return reweighed(predictor, learners, data)
-        return replace(predictor, members=tuple(learner(data) for learner in learners))
     return predictor

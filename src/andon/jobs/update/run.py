@@ -1,30 +1,28 @@
 """`update`: teach a saved model newly labelled parts, and show what that changed."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from andon._arrays import Floats, Ints
+from andon._arrays import Ints
 from andon._wording import percent
-from andon._work import run_all
 from andon.errors import InputError
-from andon.estimators.predictor import Predictor
 from andon.evidence.calibration import cross_calibrated, fit_calibration
-from andon.evidence.folds import Fold, plan_split
+from andon.evidence.folds import plan_split
 from andon.evidence.promise import catches_of
 from andon.evidence.scores import Grader, confusion, detection, grader_for, verdict
 from andon.evidence.study import Study
-from andon.evidence.training import most_threads, sampling_notes
+from andon.evidence.training import sampling_notes
 from andon.evidence.verdicts import sorting_task
 from andon.jobs.origin import Origin
 from andon.jobs.update.measured import update_measured
 from andon.jobs.update.new_parts import new_dataset, new_parts
 from andon.jobs.update.options import UpdateOptions
 from andon.jobs.update.partial_fit import (
+    FOLD_ROWS,
     learn_more,
     member_names,
     scarce_classes,
@@ -76,17 +74,7 @@ def update(options: UpdateOptions) -> Update:
     as_it_was = old.predictor.predict(study.X)[split.tested]
     # The model knows every class already, so even one with a single new part counts.
     of_all = replace(grader, graded=np.isin(np.arange(len(old.classes)), grader.y))
-
-    def tested(fold: Fold, in_full: bool) -> Floats:
-        return learn_more(old, study, fold.train, seed, in_full).predict(study.X[fold.test])
-
-    def learn(in_full: bool) -> tuple[Predictor, list[Floats]]:
-        """All rows are learnt beside the folds, on a core that would otherwise wait for them."""
-        tasks: list[Callable[[], Any]] = [partial(learn_more, old, study, None, seed, in_full)]
-        tasks += [partial(tested, fold, in_full) for fold in split.folds]
-        predictor, *answers = run_all(tasks, "Learning and testing", progress, most_threads(study))
-        return predictor, answers
-
+    learn = partial(learn_more, old, study, split, seed, progress=progress)
     # A network that goes on learning forgets, by more than a few new defects can show. So it
     # learns only where every class and product is there to test it, and where that clearly pays.
     (predictor, held_out), in_full = learn(in_full=False), False
@@ -147,7 +135,13 @@ def update(options: UpdateOptions) -> Update:
         short_of=promised if is_short else None,
         learnt=() if change == "worse" else tuple(learnt),
         unchanged=(*frozen, "the rules", "the process window", "the bins", "the categories"),
-        notes=(*cautions, *origin.notes, *study.notes, *split.notes, *sampling_notes(split)),
+        notes=(
+            *cautions,
+            *origin.notes,
+            *study.notes,
+            *split.notes,
+            *sampling_notes(split, FOLD_ROWS),
+        ),
         model=old if change == "worse" else new,
         recipe=origin.recipe,
         paths=origin.paths,
