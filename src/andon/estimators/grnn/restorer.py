@@ -15,6 +15,7 @@ from andon.estimators.grnn.sampling import MOST_COLUMNS, group_columns
 from andon.estimators.grnn.scaling import Domain
 
 _MOST_LEVELS = 24  # The commonest values of a category. Rarer ones are never filled in.
+_Fills = tuple[Ints, Ints, Floats]  # Rows, columns and values
 
 
 class Restorer:
@@ -42,8 +43,9 @@ class Restorer:
         self.groups: list[tuple[Ints | slice, int]] = [(slice(None), len(self.sources))]
         self.seed = seed
         if method != "paper" and len(self.sources) > MOST_COLUMNS:
+            spelt = self._spelt_out(X)
             with one_thread():
-                self.groups = group_columns(self._spelt_out(X), np.random.default_rng(seed))
+                self.groups = group_columns(spelt, np.isnan(spelt), np.random.default_rng(seed))
         self.parts: list[Panel | CompleteRows] = []
 
     def learn(self, X: Floats) -> Self:
@@ -57,8 +59,9 @@ class Restorer:
 
     def fill(self, X: Floats, wanted: Mask, progress: Progress = silent) -> None:
         """Fill the `wanted` gaps of `X` in place."""
-        rows, columns, values = self._restore(X, wanted, progress)
-        X[rows, columns] = values
+        found = self._restore(X, wanted, progress)
+        for rows, columns, values in [self._likeliest(found)] if self.categorical.any() else found:
+            X[rows, columns] = self.domain.nearest(values, columns)
 
     def _learnt(self, X: Floats, group: int, wanted: Mask | None = None) -> Panel | CompleteRows:
         rng, (columns, n_own) = np.random.default_rng(self.seed + group), self.groups[group]
@@ -66,11 +69,11 @@ class Restorer:
             return CompleteRows(X, self.spread, rng)
         return Panel(X, n_own, self.sources[columns], self.ordered, rng, wanted)
 
-    def _restore(self, X: Floats, wanted: Mask, progress: Progress) -> tuple[Ints, Ints, Floats]:
+    def _restore(self, X: Floats, wanted: Mask, progress: Progress) -> list[_Fills]:
         spelt, wanted = self._spelt_out(X), wanted.take(self.sources, axis=1)
         by_group, by_block = (progress, silent) if len(self.groups) > 1 else (silent, progress)
 
-        def restore(group: int) -> tuple[Ints, Ints, Floats]:
+        def restore(group: int) -> _Fills:
             columns, n_own = self.groups[group]
             if not (gaps := wanted[:, columns])[:, :n_own].any():
                 return np.arange(0), np.arange(0), np.zeros(0)
@@ -80,16 +83,17 @@ class Restorer:
             return rows, np.arange(spelt.shape[1])[columns][places], values
 
         tasks = [partial(restore, group) for group in range(len(self.groups))]
-        found = run_all(tasks, "Restoring gaps", by_group)
+        return run_all(tasks, "Restoring gaps", by_group)
+
+    def _likeliest(self, found: list[_Fills]) -> _Fills:
+        """From the spelt-out columns back to the table's own."""
         rows, places, values = map(np.concatenate, zip(*found, strict=True))
-        if self.categorical.any():
-            likeliest_first = np.argsort(-values, kind="stable")
-            cells = (rows * X.shape[1] + self.sources[places])[likeliest_first]
-            best = likeliest_first[np.unique(cells, return_index=True)[1]]
-            rows, places, values = rows[best], places[best], values[best]
-            values = np.where(np.isnan(self.levels[places]), values, self.levels[places])
-            places = self.sources[places]
-        return rows, places, self.domain.nearest(values, places)
+        likeliest_first = np.argsort(-values, kind="stable")
+        cells = (rows * len(self.categorical) + self.sources[places])[likeliest_first]
+        best = likeliest_first[np.unique(cells, return_index=True)[1]]
+        rows, places, values = rows[best], places[best], values[best]
+        values = np.where(np.isnan(self.levels[places]), values, self.levels[places])
+        return rows, self.sources[places], values
 
     def _spelt_out(self, X: Floats) -> Floats:
         if not self.categorical.any():

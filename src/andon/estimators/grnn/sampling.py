@@ -24,16 +24,23 @@ def sample_rows(gaps: Mask, most: int, rng: np.random.Generator) -> Ints:
     return np.flatnonzero(chosen)
 
 
-def group_columns(X: Floats, rng: np.random.Generator) -> list[tuple[Ints | slice, int]]:
+def group_columns(
+    X: Floats, gaps: Mask, rng: np.random.Generator
+) -> list[tuple[Ints | slice, int]]:
     """Return groups of columns that go together, each with the number that are its own.
 
     Every column is one group's own. Those come first, and then the closest kin from outside.
+    `gaps` marks the cells not to look at.
     """
     width = X.shape[1]
     if width <= MOST_COLUMNS:
         return [(slice(None), width)]
-    rows = sample_rows(np.isnan(X), _ROWS_FOR_GROUPING, rng)
-    scaled = scaled_singles(X if len(rows) == len(X) else X[rows], order="F").T
+    rows = sample_rows(gaps, _ROWS_FOR_GROUPING, rng)
+
+    def columns(part: slice) -> Floats:
+        return np.where(gaps[rows, part], np.nan, X[rows, part])
+
+    scaled = scaled_singles(columns, (len(rows), width), "F").T
     scaled[np.isnan(scaled)] = 0
     scaled /= np.sqrt(np.einsum("ij,ij->i", scaled, scaled))[:, None] + 1e-12
     groups: list[tuple[Ints | slice, int]] = []

@@ -1,5 +1,6 @@
 """Bring columns to one scale, with their tails drawn in, and back to values of their kind."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal, Self
@@ -60,15 +61,17 @@ class Scale:
         return values
 
 
-def scaled_singles(rows: Floats, order: Literal["C", "F"] = "C") -> Singles:
-    """The rows on their own `Scale`, with no temporary of the table's size."""
-    scaled = np.empty(rows.shape, np.float32, order)
+def scaled_singles(
+    columns_of: Callable[[slice], Floats], shape: tuple[int, ...], order: Literal["C", "F"]
+) -> Singles:
+    """A table on its own `Scale`. It is asked for a few columns at a time, to spare memory."""
+    scaled = np.empty(shape, np.float32, order)
 
     def scale(part: slice) -> None:
-        columns = np.asfortranarray(rows[:, part])
+        columns = np.asfortranarray(columns_of(part))
         scaled[:, part] = Scale.fit(columns).forward(columns)
 
-    run_all([partial(scale, part) for part in blocks(rows.shape[1], len(rows), least=8)])
+    run_all([partial(scale, part) for part in blocks(shape[1], shape[0], least=8)])
     return scaled
 
 

@@ -61,22 +61,25 @@ class Screen:
         if not self.asks_rows:
             return
         rng = np.random.default_rng(0)
-        sample = X[sample_rows(np.isnan(X), MOST_DONORS, rng)]
+        rows = sample_rows(np.isnan(X), MOST_DONORS, rng)
+        sample = X if len(rows) == len(X) else X[rows]
         far = _beyond(sample, self.fences)
-        sample[far] = np.nan
+        gaps = far | np.isnan(sample)
         # Slips strike cells one by one. More in a row than chance allows are an event.
         usual = float(far.sum(axis=1).clip(max=np.quantile(far.sum(axis=1), 0.9) + 1).mean())
         self.most_slips = max(2.0, 1 + usual + 4 * usual**0.5)
-        usable = np.flatnonzero(~np.isnan(sample).all(axis=0))
-        sample = sample if len(usable) == X.shape[1] else sample[:, usable]
+        usable = np.flatnonzero(~gaps.all(axis=0))
+        if len(usable) < X.shape[1]:
+            sample, gaps = sample[:, usable], gaps[:, usable]
 
         def learn(columns: Ints | slice, n_own: int, tried: Ints) -> tuple[Ints, _Judge]:
             limits = self.fences[:, usable[columns]]
-            return usable[columns], _Judge(sample[:, columns], n_own, limits, tried)
+            bulk = np.where(gaps[:, columns], np.nan, sample[:, columns])
+            return usable[columns], _Judge(bulk, n_own, limits, tried)
 
         tasks = []
-        for columns, n_own in group_columns(sample, rng) if len(usable) else ():
-            tried = sample_rows(np.isnan(sample[:, columns]), _TRIAL_ROWS, rng)
+        for columns, n_own in group_columns(sample, gaps, rng) if len(usable) else ():
+            tried = sample_rows(gaps[:, columns], _TRIAL_ROWS, rng)
             tasks.append(partial(learn, columns, n_own, tried))
         self.judges = run_all(tasks)
 

@@ -49,7 +49,7 @@ def nearest_rows(X: Floats, categorical: Mask, rows: Ints, columns: Ints) -> Flo
 
     `rows` must be sorted. NaN where no near row knows the column.
     """
-    scaled = scaled_singles(X)
+    scaled = scaled_singles(lambda part: X[:, part], X.shape, "C")
     scaled[:, categorical] = np.nan
     known = ~np.isnan(scaled)
     scaled[~known] = 0

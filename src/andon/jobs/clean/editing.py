@@ -101,6 +101,10 @@ class Editor:
             new, dtype = pl.Series(edit.after[rows], nan_to_null=True), self.values[name].dtype
             new = new.cast(dtype) if levels is None else levels.gather(new.cast(pl.Int64))
             causes = np.append(np.zeros(len(edit.filled), np.uint8), edit.causes)
+            if levels is None and dtype == pl.Float64:  # The column is there already: no copy.
+                self.values[name] = pl.Series(name, edit.after, nan_to_null=True)
+            else:
+                self.values[name] = self.values[name].clone().scatter(rows, new)
             self._put(name, rows, new, self.reasons[causes])
 
     def blank_lost_codes(self, spared: Sequence[str], guessed: bool) -> None:
@@ -142,10 +146,10 @@ class Editor:
         return Sheet(pl.DataFrame(columns), self.spelling.units_row(cells_have_units=False))
 
     def _put(self, name: str, rows: Ints, new: pl.Series, why: pl.Series) -> None:
-        cells, written = self.spelt[name], self.cleaned[name]
+        """List a change that `values` holds already, and make it in the other two forms."""
+        cells, written, values = self.spelt[name], self.cleaned[name], self.values[name]
         text = self.spelling.like(new, cells)
         self._changes.append(self._listed(name, rows, "old", new=text, why=why))
-        values = self.values[name] = self.values[name].clone().scatter(rows, new)
         if is_kept_as_text(self.table, name):
             self.cleaned[name] = written.clone().scatter(rows, self.spelling.like(new, written))
         elif written.null_count() == self.table.frame[name].null_count():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
@@ -53,10 +54,8 @@ def validate(
     for done in range(n_rounds):
         progress("Testing the fills (slower on the first run)", done, n_rounds)
         rounds.append(_round(known, groups, categorical[usable], share, orders, method, rng))
-    places, misses = (np.concatenate(part, axis=-1) for part in zip(*rounds, strict=True))
-    del rounds
-    cells = baselines.cells_by_column(usable[places], X.shape[1])
-    by_column = [misses[:, own] for own in cells]
+    found = dict(zip(usable.tolist(), map(np.hstack, zip(*rounds, strict=True)), strict=True))
+    by_column = [found.get(place, np.zeros((1, 0))) for place in range(X.shape[1])]
 
     gain = _order_gain(by_column) if len(orders) > 1 else None
     chosen = int(gain is not None and gain > 0)
@@ -82,8 +81,8 @@ def _round(
     orders: Sequence[bool],
     method: FillMethod,
     rng: np.random.Generator,
-) -> tuple[Ints, Floats]:
-    """Return the hidden cells' columns, and their misses by each order and each simple fill."""
+) -> list[Floats]:
+    """Return for each column its hidden cells' misses, by each order and each simple fill."""
     gaps = np.isnan(X)
     hidden = cells_to_hide(gaps, share, rng)
     if method == "paper":  # It lives on complete rows, and a wide table would have none left.
@@ -98,14 +97,17 @@ def _round(
         fills.append(X[hidden])
         X[hidden] = np.nan
     nearest = baselines.nearest_rows(X, categorical, rows, columns)
-    mean, median = (constant[columns] for constant in baselines.constants(X, categorical))
-    fills += [mean, median, baselines.interpolation(X, categorical, rows, columns), nearest]
+    means, medians = baselines.constants(X, categorical)
+    line = baselines.interpolation(X, categorical, rows, columns)
     X[hidden] = truth
-    misses = np.empty((len(fills), len(truth)))
-    for own, fill in zip(misses, fills, strict=True):
-        sizes = np.abs(np.where(np.isnan(fill), mean, fill) - truth)
-        own[:] = np.where(categorical[columns], sizes > 0, sizes)
-    return columns, misses
+
+    def misses(column: int, cells: Ints) -> Floats:
+        constants = (np.full(len(cells), each[column]) for each in (means, medians))
+        own = np.array([*(fill[cells] for fill in fills), *constants, line[cells], nearest[cells]])
+        sizes = np.abs(np.where(np.isnan(own), means[column], own) - truth[cells])
+        return np.sign(sizes) if categorical[column] else sizes
+
+    return list(starmap(misses, enumerate(baselines.cells_by_column(columns, X.shape[1]))))
 
 
 def _order_gain(by_column: Sequence[Floats]) -> float:
