@@ -149,11 +149,11 @@ def test_a_small_batch_of_the_same_process_does_no_harm(old, seed):
 
 
 def test_a_worse_model_is_not_written(cli, old, monkeypatch):
-    def forgetful(model, *_):
-        weights = np.roll(model.predictor.members[1].counts, 1, axis=2)
-        return replace(model.predictor.members[1], counts=weights)
+    def forgetful(*_):
+        weights = np.roll(old.predictor.members[1].counts, 1, axis=2)
+        return replace(old.predictor.members[1], counts=weights)
 
-    monkeypatch.setattr("andon.jobs.update.run.learn_more", forgetful)
+    monkeypatch.setattr("andon.jobs.update.partial_fit._continued", forgetful)
     moulding_shots(300, 1).write_csv("new.csv")
     Path("new-update").mkdir()
     Path("new-update/model.andon").write_text("of an earlier run")

@@ -151,7 +151,9 @@ class ForecastLearner(Parameters):
 
     def by_method(self, method: ForecastMethod) -> Self:
         """Return an untrained copy that uses another method."""
-        return type(self)(**self.parameters() | {"method": method})
+        copy = self.untrained()
+        copy.method = method
+        return copy
 
     def _check_fitted(self) -> None:
         assert hasattr(self, "history_")

@@ -129,7 +129,7 @@ class WindowNetwork(WindowModel):
     ) -> None:
         from andon.estimators.neural.regression import RegressionLearner
 
-        learner = RegressionLearner(
+        self.network = RegressionLearner(
             hidden_layers=(max(self.window // 2 - 1, 1),),
             activation="sigmoid",
             solver="rprop",
@@ -140,10 +140,10 @@ class WindowNetwork(WindowModel):
         )
         X = np.column_stack([inputs, holidays])
         no_categories = np.zeros(X.shape[1], np.bool_)
-        self.network = learner.learn(X, targets[:, None], np.ones(len(X)), no_categories)
+        self._predictor = self.network.learn(X, targets[:, None], np.ones(len(X)), no_categories)
 
     def _next(self, inputs: Floats, holidays: Mask) -> Floats:
-        return self.network.predict(np.column_stack([inputs, holidays]))[:, 0]
+        return self._predictor.predict(np.column_stack([inputs, holidays]))[:, 0]
 
 
 class WindowMap(WindowModel):

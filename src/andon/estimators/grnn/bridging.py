@@ -26,11 +26,11 @@ def bridges(
     places = np.stack([cells.before[:, None] - steps, cells.after[:, None] + steps], axis=1)
     inside = (places >= 0) & (places < n)
     places = places.clip(0, n - 1)
-    residuals = np.empty(places.shape, np.float32)
+    products = np.empty(places.shape, np.float32)
     for part in blocks(len(cells), 2 * len(steps) * len(mean), _BLOCK_CELLS):
         around = completed.take(places[part], axis=0)
-        np.einsum("csij,cj->csi", around, contrast[part], out=residuals[part])
-    residuals = (residuals - (contrast @ mean)[:, None, None]) * inside
+        np.einsum("csij,cj->csi", around, contrast[part], out=products[part])
+    residuals = (products - (contrast @ mean)[:, None, None]) * inside
     distances = np.stack([cells.rows - cells.before, cells.after - cells.rows], axis=1)
     exists = inside[:, :, 0]
 

@@ -40,13 +40,12 @@ class Donors:
     @classmethod
     def fit(cls, rows: Floats) -> Self:
         linear = Linear.fit(rows)
-        completed = linear.complete(rows)
+        singles = linear.complete(rows).astype(np.float32)
+        relevance = _curvature(singles, singles @ linear.precision.astype(np.float32))
         shape = (rows.shape[1], -(-len(rows) // _LANES) * _LANES)
         by_column, barred = np.zeros(shape, np.float32), np.full(shape, np.inf, np.float32)
-        by_column[:, : len(rows)] = completed.T
+        by_column[:, : len(rows)] = singles.T
         barred[:, : len(rows)][~np.isnan(rows.T)] = 0
-        singles = completed.astype(np.float32)
-        relevance = _curvature(singles, singles @ linear.precision.astype(np.float32))
         return cls(linear, singles, by_column, barred, relevance)
 
     def estimate(
@@ -216,7 +215,7 @@ def _find_nearest(distances: Singles, nearest: Singles, found: Ints) -> tuple[in
 
 
 # The sum may be taken in any order, so that it is vectorised.
-@numba.njit(fastmath={"reassoc"}, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+@numba.njit(fastmath={"reassoc"}, no_cpython_wrapper=True)  # type: ignore[untyped-decorator]
 def _dot(coefficients: Floats, row: Singles) -> float:
     total = 0.0
     for column in range(len(row)):

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Floats, Ints, Mask, blocks
 from andon._kernel import kernel
 
 _RIDGE = 0.1  # Times the columns per row
@@ -39,7 +39,7 @@ class Linear:
             if np.abs(covariance - previous).max() < _SETTLED or not gaps.any():
                 break
             previous, doubt = covariance, np.zeros((width, width))
-            filled = model.complete(rows, doubt)
+            model.complete(rows, doubt, out=filled)
         return model
 
     def centre(self, rows: Floats) -> tuple[Floats, Mask]:
@@ -49,12 +49,17 @@ class Linear:
         centred[gaps] = 0
         return centred, gaps
 
-    def complete(self, rows: Floats, doubt: Floats | None = None) -> Floats:
+    def complete(
+        self, rows: Floats, doubt: Floats | None = None, out: Floats | None = None
+    ) -> Floats:
         """Return the centred rows with their gaps filled. Add the fills' covariances to `doubt`."""
-        centred, gaps = self.centre(rows)
+        out = np.empty(rows.shape) if out is None else out
         doubt = np.zeros_like(self.precision) if doubt is None else doubt
-        _complete(centred, gaps, centred @ self.precision, self.precision, doubt)
-        return centred
+        for part in blocks(*rows.shape):
+            centred, gaps = self.centre(rows[part])
+            _complete(centred, gaps, centred @ self.precision, self.precision, doubt)
+            out[part] = centred
+        return out
 
     def regressions(self, gaps: Mask, rows: Ints, columns: Ints) -> tuple[Floats, Floats]:
         """Return the coefficients for each of these gaps, and the variance that they leave."""

@@ -151,7 +151,7 @@ class Panel:
             part = self.scale.forward(X[others % len(X)][:, self.lagged], self.lagged)
             part[(others < 0) | (others >= len(X))] = np.nan
             parts.append(part)
-        return np.hstack(parts)
+        return np.hstack(parts) if parts[1:] else parts[0]
 
     def _columns_with_memory(self, X: Floats, sample: Ints) -> Ints:
         """The columns to ask the neighbouring rows for. Where that costs much, bridges must do."""

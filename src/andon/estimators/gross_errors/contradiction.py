@@ -127,16 +127,15 @@ class _Judge:
         # Lesser errors that are still in the sample blur the fit, so it is made again without them.
         rows, columns = np.nonzero(_beyond(sample, self.bulk))
         blurring = self._surprises(scaled, rows, columns, scaled)[0] > _SURPRISE_IF_FENCED_OFF
-        cleaner = scaled.copy()
-        cleaner[rows[blurring], columns[blurring]] = np.nan
-        self.linear = Linear.fit(cleaner)
+        trial = scaled[tried]
+        scaled[rows[blurring], columns[blurring]] = np.nan
+        self.linear = Linear.fit(scaled)
         covariance = np.linalg.inv(self.linear.precision)
         self.variances = covariance.diagonal()
         correlation = covariance / np.sqrt(np.outer(self.variances, self.variances))
         self.kinship = np.sign(correlation) * (np.abs(correlation) > _LEAST_KINSHIP)
         np.fill_diagonal(self.kinship, 0)
         # A column that often departs from its regression must depart further to be doubted.
-        trial = scaled[tried]
         rows, columns = np.nonzero(~np.isnan(trial))
         trial[rows, columns] = self._surprises(trial, rows, columns, trial)[0]
         self.tails = np.maximum(np.nanquantile(trial, 0.97, axis=0) / _NORMAL_SURPRISE, 1)

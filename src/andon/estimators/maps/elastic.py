@@ -19,7 +19,7 @@ class ElasticMap(ElasticGrid, GridMap):
     shape : (int, int)
         The grid's rows and columns.
     schedule : list of (stretching, bending)
-        The stages, from stiff to soft. By default `SCHEDULE`, scaled so that a grid of any shape
+        The stages, from stiff to soft. By default three, scaled so that a grid of any shape
         is equally stiff.
     max_iter : int
         The most steps in a stage.
@@ -41,6 +41,7 @@ class ElasticMap(ElasticGrid, GridMap):
 
     Examples
     --------
+    >>> import numpy as np
     >>> x = np.linspace(-1, 1, 200)
     >>> fitted = ElasticMap(shape=(1, 15)).fit(np.column_stack([x, x**2]))
     >>> fitted.inverse_transform(fitted.transform([[0.5, np.nan]])).round(1).tolist()

@@ -38,6 +38,7 @@ class KohonenMap(KohonenGrid, GridMap):
 
     Examples
     --------
+    >>> import numpy as np
     >>> X = [[0, 0], [0, 2], [10, 10], [10, np.nan]]
     >>> fitted = KohonenMap(shape=(1, 2), solver="batch", neighbourhood="winner").fit(X)
     >>> fitted.nodes_.tolist()

@@ -88,7 +88,7 @@ def restore(
     X = side_by_side((column.numbers()[rows] for column in columns), len(rows), len(columns))
     categorical = np.array([column.levels is not None for column in columns], dtype=np.bool_)
     # With one column, a blank row is only a gap.
-    is_blank = np.isnan(X).all(axis=1) & (len(columns) > 1)
+    is_blank = np.asarray(np.isnan(X).all(axis=1) & (len(columns) > 1))
     is_stop = _stops(is_blank, groups)
     forced = np.array([column.forced or plan.method == "paper" for column in columns], np.bool_)
     findings = screen(X, columns, plan.criterion, any(plan.orders), labels, series, witnesses)

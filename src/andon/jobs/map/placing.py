@@ -82,7 +82,7 @@ def _sample(space: Space, seed: int, notes: list[str]) -> Floats:
         notes.append(f"The map was drawn from a sample of {size:,} rows. All are placed on it.")
     sample = space.points(rows)
     sample.clip(*space.limits, out=sample)
-    return _only(sample, ~np.isnan(sample).all(axis=1))
+    return _only(sample, np.asarray(~np.isnan(sample).all(axis=1)))
 
 
 def _only(sample: Floats, kept: Mask) -> Floats:
