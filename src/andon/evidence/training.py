@@ -12,23 +12,27 @@ _LARGE_TABLE_BYTES = 50_000_000
 
 
 def training_set(
-    study: Study, rows: Ints | None, balance: bool, earlier_counts: Floats | float = 0.0
+    study: Study,
+    rows: Ints | None,
+    balance: bool,
+    earlier_counts: Floats | float = 0.0,
+    most: int = _MOST_FOLD_ROWS,
 ) -> TrainingSet:
     """Return all rows, or those of a fold. A very large fold is thinned, commonest class first."""
     X, y, weights = study.X, study.y, np.ones(len(study.y))
     if rows is not None:
-        rows, weights = thinned(rows, y, _MOST_FOLD_ROWS)
+        rows, weights = thinned(rows, y, most)
         X, y = X[rows], y[rows]
     counts = np.bincount(y, weights, len(study.classes)).astype(np.float64) + earlier_counts
     by_class = class_weights("balanced" if balance else None, study.classes, counts)
     return TrainingSet(X, y, weights, by_class, study.categorical, earlier_counts)
 
 
-def sampling_notes(split: Split) -> list[str]:
-    if max(len(fold.train) for fold in split.folds) <= _MOST_FOLD_ROWS:
+def sampling_notes(split: Split, most: int = _MOST_FOLD_ROWS) -> list[str]:
+    if max(len(fold.train) for fold in split.folds) <= most:
         return []
     return [
-        f"For testing, each model learnt from a sample of {_MOST_FOLD_ROWS:,} rows that spares "
+        f"For testing, each model learnt from a sample of {most:,} rows that spares "
         "the rare classes. The saved model was given all rows."
     ]
 
