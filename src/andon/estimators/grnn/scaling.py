@@ -1,11 +1,14 @@
 """Bring columns to one scale, with their tails drawn in, and back to values of their kind."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Self
+from functools import partial
+from typing import Literal, Self
 
 import numpy as np
 
 from andon._arrays import Floats, Ints, Mask, Singles, blocks
+from andon._work import run_all
 
 _FARTHEST = 1e6  # In widths of the bulk. Nothing is learnt from how much farther a value lies.
 
@@ -58,11 +61,17 @@ class Scale:
         return values
 
 
-def scaled_singles(rows: Floats) -> Singles:
-    """The rows on their own `Scale`, with no temporary of the table's size."""
-    scale, scaled = Scale.fit(rows), np.empty(rows.shape, np.float32)
-    for part in blocks(*rows.shape):
-        scaled[part] = scale.forward(rows[part])
+def scaled_singles(
+    columns_of: Callable[[slice], Floats], shape: tuple[int, ...], order: Literal["C", "F"]
+) -> Singles:
+    """A table on its own `Scale`. It is asked for a few columns at a time, to spare memory."""
+    scaled = np.empty(shape, np.float32, order)
+
+    def scale(part: slice) -> None:
+        columns = np.asfortranarray(columns_of(part))
+        scaled[:, part] = Scale.fit(columns).forward(columns)
+
+    run_all([partial(scale, part) for part in blocks(shape[1], shape[0], least=8)])
     return scaled
 
 

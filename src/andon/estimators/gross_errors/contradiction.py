@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from andon._arrays import Codes, Floats, Ints, Mask, blocks
+from andon._work import run_all
 from andon.estimators.choices import Criterion
 from andon.estimators.grnn.linear import Linear
 from andon.estimators.grnn.sampling import MOST_DONORS, group_columns, sample_rows
@@ -60,17 +61,27 @@ class Screen:
         if not self.asks_rows:
             return
         rng = np.random.default_rng(0)
-        sample = X[sample_rows(np.isnan(X), MOST_DONORS, rng)]
+        rows = sample_rows(np.isnan(X), MOST_DONORS, rng)
+        sample = X if len(rows) == len(X) else X[rows]
         far = _beyond(sample, self.fences)
-        sample[far] = np.nan
+        gaps = far | np.isnan(sample)
         # Slips strike cells one by one. More in a row than chance allows are an event.
         usual = float(far.sum(axis=1).clip(max=np.quantile(far.sum(axis=1), 0.9) + 1).mean())
         self.most_slips = max(2.0, 1 + usual + 4 * usual**0.5)
-        usable = np.flatnonzero(~np.isnan(sample).all(axis=0))
-        sample = sample if len(usable) == X.shape[1] else sample[:, usable]
-        for columns, n_own in group_columns(sample, rng) if len(usable) else ():
-            judge = _Judge(sample[:, columns], n_own, self.fences[:, usable[columns]], rng)
-            self.judges.append((usable[columns], judge))
+        usable = np.flatnonzero(~gaps.all(axis=0))
+        if len(usable) < X.shape[1]:
+            sample, gaps = sample[:, usable], gaps[:, usable]
+
+        def learn(columns: Ints | slice, n_own: int, tried: Ints) -> tuple[Ints, _Judge]:
+            limits = self.fences[:, usable[columns]]
+            bulk = np.where(gaps[:, columns], np.nan, sample[:, columns])
+            return usable[columns], _Judge(bulk, n_own, limits, tried)
+
+        tasks = []
+        for columns, n_own in group_columns(sample, gaps, rng) if len(usable) else ():
+            tried = sample_rows(gaps[:, columns], _TRIAL_ROWS, rng)
+            tasks.append(partial(learn, columns, n_own, tried))
+        self.judges = run_all(tasks)
 
     def suspects(self, X: Floats) -> Mask:
         """Mark what is far out in its own column."""
@@ -82,10 +93,13 @@ class Screen:
         if not self.asks_rows:
             return far.view(np.uint8)
         causes = np.zeros(X.shape, dtype=np.uint8)
-        for columns, judge in self.judges:
+
+        def ask(columns: Ints, judge: _Judge) -> None:
             own = X if X.shape[1] == len(columns) == judge.n_own else X[:, columns]
             for place, rows, found in judge.causes(own, ordered):
                 causes[rows, columns[place]] = found
+
+        run_all([partial(ask, *pair) for pair in self.judges])  # Each writes its own columns.
         rows = np.flatnonzero(causes.any(axis=1))
         by_point = causes[rows] == Cause.POINT
         unexplained = (far[rows] | (causes[rows] > 0)) & ~by_point
@@ -96,9 +110,7 @@ class Screen:
 class _Judge:
     """Asks, for a group of columns, how far a value lies from what the rest of its row implies."""
 
-    def __init__(
-        self, sample: Floats, n_own: int, limits: Floats, rng: np.random.Generator
-    ) -> None:
+    def __init__(self, sample: Floats, n_own: int, limits: Floats, tried: Ints) -> None:
         self.n_own, self.fences = n_own, limits
         low, high = np.nanquantile(sample, [_TAIL, 1 - _TAIL], axis=0)
         margin = _MARGIN * (high - low)
@@ -115,16 +127,15 @@ class _Judge:
         # Lesser errors that are still in the sample blur the fit, so it is made again without them.
         rows, columns = np.nonzero(_beyond(sample, self.bulk))
         blurring = self._surprises(scaled, rows, columns, scaled)[0] > _SURPRISE_IF_FENCED_OFF
-        cleaner = scaled.copy()
-        cleaner[rows[blurring], columns[blurring]] = np.nan
-        self.linear = Linear.fit(cleaner)
+        trial = scaled[tried]
+        scaled[rows[blurring], columns[blurring]] = np.nan
+        self.linear = Linear.fit(scaled)
         covariance = np.linalg.inv(self.linear.precision)
         self.variances = covariance.diagonal()
         correlation = covariance / np.sqrt(np.outer(self.variances, self.variances))
         self.kinship = np.sign(correlation) * (np.abs(correlation) > _LEAST_KINSHIP)
         np.fill_diagonal(self.kinship, 0)
         # A column that often departs from its regression must depart further to be doubted.
-        trial = scaled[sample_rows(np.isnan(scaled), _TRIAL_ROWS, rng)]
         rows, columns = np.nonzero(~np.isnan(trial))
         trial[rows, columns] = self._surprises(trial, rows, columns, trial)[0]
         self.tails = np.maximum(np.nanquantile(trial, 0.97, axis=0) / _NORMAL_SURPRISE, 1)
@@ -140,7 +151,7 @@ class _Judge:
             rows, slips, alone = doubts.rows[own], doubts.slips[own], ~doubts.accompanied[own]
             values = X[rows, column]
             zeros = (values == 0) & _beyond(values, self.fences[:, column])
-            lasting = (_run_lengths(rows) >= _LASTING) & ordered
+            lasting = (run_lengths(rows) >= _LASTING) & ordered
             found = np.where(doubts.contradicted[own] & alone & ~lasting, Cause.ROW, Cause.NONE)
             offsets = values - self.scale.middle[column]
             slipped = np.zeros_like(zeros)
@@ -150,7 +161,7 @@ class _Judge:
             # Two points that slip in one row would pass for each other's company.
             found = np.where(slipped & (alone | (slips == Cause.POINT)), slips, found)
             if zeros.any():
-                is_brief = _run_lengths(rows[zeros]) < _SHORTEST_STOP
+                is_brief = run_lengths(rows[zeros]) < _SHORTEST_STOP
                 is_clear = (
                     abs(self.scale.middle[column]) > _CLEAR_OF_ZERO * self.scale.width[column]
                 )
@@ -235,7 +246,7 @@ def _beyond(values: Floats, limits: Floats) -> Mask:
     return marks
 
 
-def _run_lengths(rows: Ints) -> Ints:
+def run_lengths(rows: Ints) -> Ints:
     """For each of these ascending rows, the length of the unbroken run that it lies in."""
     runs = np.cumsum(np.diff(rows, prepend=-2) > 1)
     return np.bincount(runs)[runs]

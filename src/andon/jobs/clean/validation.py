@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
@@ -33,16 +34,17 @@ class Validation:
 def validate(
     X: Floats,
     groups: Ints,
+    rows: Ints,
     categorical: Mask,
     orders: Sequence[bool],
     method: FillMethod,
     seed: int,
     progress: Progress,
 ) -> Validation:
-    """Test with each of `orders` (whether neighbours inform), and report on the better."""
+    """Test `rows` with each of `orders` (whether neighbours inform), and report on the better."""
     rng = np.random.default_rng(seed)
-    if len(X) > MOST_ROWS:
-        rows = _stretches(len(X))
+    rows = rows[_stretches(len(rows))] if len(rows) > MOST_ROWS else rows
+    if len(rows) < len(X):
         X, groups = X[rows], groups[rows]
     usable = np.flatnonzero(~np.isnan(X).all(axis=0))
     share = min(_MOST_SHARE, 1.5 * _WANTED_CELLS / len(X))
@@ -52,9 +54,8 @@ def validate(
     for done in range(n_rounds):
         progress("Testing the fills (slower on the first run)", done, n_rounds)
         rounds.append(_round(known, groups, categorical[usable], share, orders, method, rng))
-    places, misses = (np.concatenate(part, axis=-1) for part in zip(*rounds, strict=True))
-    cells = baselines.cells_by_column(usable[places], X.shape[1])
-    by_column = [misses[:, own] for own in cells]
+    found = dict(zip(usable.tolist(), map(np.hstack, zip(*rounds, strict=True)), strict=True))
+    by_column = [found.get(place, np.zeros((1, 0))) for place in range(X.shape[1])]
 
     gain = _order_gain(by_column) if len(orders) > 1 else None
     chosen = int(gain is not None and gain > 0)
@@ -80,27 +81,33 @@ def _round(
     orders: Sequence[bool],
     method: FillMethod,
     rng: np.random.Generator,
-) -> tuple[Ints, Floats]:
-    """Return the hidden cells' columns, and their misses by each order and each simple fill."""
+) -> list[Floats]:
+    """Return for each column its hidden cells' misses, by each order and each simple fill."""
     gaps = np.isnan(X)
     hidden = cells_to_hide(gaps, share, rng)
     if method == "paper":  # It lives on complete rows, and a wide table would have none left.
         complete = np.flatnonzero(~gaps.any(axis=1))
         hidden[rng.permutation(complete)[len(complete) // 5 :]] = False
     rows, columns = np.nonzero(hidden)
-    masked = np.where(hidden, np.nan, X)
-    fills = []
+    truth, fills = X[hidden], []
+    X[hidden] = np.nan  # In place, since a copy of a wide table would double the memory
     for ordered in orders:
         seed = int(rng.integers(2**31))
-        Filler(categorical, method, ordered, seed).fill(masked, groups, hidden)
-        fills.append(masked[hidden])
-        masked[hidden] = np.nan
-    mean, median = (constant[columns] for constant in baselines.constants(masked, categorical))
-    nearest = baselines.nearest_rows(masked, categorical, rows, columns)
-    fills += [mean, median, baselines.interpolation(masked, categorical, rows, columns)]
-    estimates = np.array([*fills, nearest])
-    misses = np.abs(np.where(np.isnan(estimates), mean, estimates) - X[hidden])
-    return columns, np.where(categorical[columns], misses > 0, misses)
+        Filler(categorical, method, ordered, seed).fill(X, groups, hidden)
+        fills.append(X[hidden])
+        X[hidden] = np.nan
+    nearest = baselines.nearest_rows(X, categorical, rows, columns)
+    means, medians = baselines.constants(X, categorical)
+    line = baselines.interpolation(X, categorical, rows, columns)
+    X[hidden] = truth
+
+    def misses(column: int, cells: Ints) -> Floats:
+        constants = (np.full(len(cells), each[column]) for each in (means, medians))
+        own = np.array([*(fill[cells] for fill in fills), *constants, line[cells], nearest[cells]])
+        sizes = np.abs(np.where(np.isnan(own), means[column], own) - truth[cells])
+        return np.sign(sizes) if categorical[column] else sizes
+
+    return list(starmap(misses, enumerate(baselines.cells_by_column(columns, X.shape[1]))))
 
 
 def _order_gain(by_column: Sequence[Floats]) -> float:

@@ -1,29 +1,28 @@
 """`update`: teach a saved model newly labelled parts, and show what that changed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from andon._arrays import Floats, Ints
+from andon._arrays import Ints
 from andon._wording import percent
-from andon._work import run_all
 from andon.errors import InputError
-from andon.estimators.predictor import Predictor
 from andon.evidence.calibration import cross_calibrated, fit_calibration
 from andon.evidence.folds import plan_split
 from andon.evidence.promise import catches_of
 from andon.evidence.scores import Grader, confusion, detection, grader_for, verdict
 from andon.evidence.study import Study
-from andon.evidence.training import most_threads, sampling_notes
+from andon.evidence.training import sampling_notes
 from andon.evidence.verdicts import sorting_task
 from andon.jobs.origin import Origin
 from andon.jobs.update.measured import update_measured
 from andon.jobs.update.new_parts import new_dataset, new_parts
 from andon.jobs.update.options import UpdateOptions
 from andon.jobs.update.partial_fit import (
+    FOLD_ROWS,
     learn_more,
     member_names,
     scarce_classes,
@@ -72,27 +71,18 @@ def update(options: UpdateOptions) -> Update:
     is_complete = not (untested or products)
     split = plan_split(study, "blocks", seed)
     grader = grader_for(study, split, seed)
-    as_it_was = np.concatenate([old.predictor.predict(study.X[f.test]) for f in split.folds])
+    as_it_was = old.predictor.predict(study.X)[split.tested]
     # The model knows every class already, so even one with a single new part counts.
     of_all = replace(grader, graded=np.isin(np.arange(len(old.classes)), grader.y))
-
-    def learn(rows: Sequence[Ints | None], in_full: bool) -> list[Predictor]:
-        tasks = [partial(learn_more, old, study, own, seed, in_full) for own in rows]
-        return run_all(tasks, "Learning and testing", progress, most_threads(study))
-
-    def tested(in_full: bool) -> list[Floats]:
-        by_fold = learn([fold.train for fold in split.folds], in_full)
-        return [p.predict(study.X[f.test]) for p, f in zip(by_fold, split.folds, strict=True)]
-
+    learn = partial(learn_more, old, study, split, seed, progress=progress)
     # A network that goes on learning forgets, by more than a few new defects can show. So it
     # learns only where every class and product is there to test it, and where that clearly pays.
-    held_out, in_full = tested(in_full=False), False
+    (predictor, held_out), in_full = learn(in_full=False), False
     if is_complete:
-        fully = tested(in_full=True)
+        retrained, fully = learn(in_full=True)
         gain, luck = _gain(of_all, *(np.concatenate(r).argmax(axis=1) for r in (held_out, fully)))
         if in_full := gain > max(_LEAST_CHANGE, _CLEARLY * luck):
-            held_out = fully
-    [predictor] = learn([None], in_full)
+            predictor, held_out = retrained, fully
     raw, calibration = np.concatenate(held_out), decision.calibration
     was = decision.decide(as_it_was, calibration.apply(as_it_was))
     if is_complete:
@@ -145,7 +135,13 @@ def update(options: UpdateOptions) -> Update:
         short_of=promised if is_short else None,
         learnt=() if change == "worse" else tuple(learnt),
         unchanged=(*frozen, "the rules", "the process window", "the bins", "the categories"),
-        notes=(*cautions, *origin.notes, *study.notes, *split.notes, *sampling_notes(split)),
+        notes=(
+            *cautions,
+            *origin.notes,
+            *study.notes,
+            *split.notes,
+            *sampling_notes(split, FOLD_ROWS),
+        ),
         model=old if change == "worse" else new,
         recipe=origin.recipe,
         paths=origin.paths,
