@@ -27,6 +27,12 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
 
 
+def summing(function: Function) -> Function:
+    """A subroutine whose sums may be taken in any order, so that they are vectorised."""
+    options = {"fastmath": {"reassoc"}, **_OPTIONS}
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **options)(function))
+
+
 def subroutine(function: Function) -> Function:
     """For a function that only kernels call. Without an entry for Python it compiles sooner."""
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))

@@ -7,6 +7,7 @@ import pytest
 from andon.jobs.map.run import map_regimes
 from andon.messages import PYTHON
 from andon.report import map as mapping
+from andon.report.page import with_plotly
 
 HOSTILE = ["<script>alert(1)</script>", "=cmd()", "O'Brien %{x} <b>Брак</b>", "a*"]
 
@@ -103,5 +104,5 @@ def test_the_page_stays_small_on_the_largest_grid_with_many_long_names():
     X = np.random.default_rng(0).normal(size=(1500, 250))
     frame = pl.DataFrame(X, schema=[f"{number} {'Давление <&> ' * 20}" for number in range(250)])
     page = mapping.html(map_regimes(frame, method="elastic", shape=(40, 40)), PYTHON)
-    assert len(page.encode()) < 10_000_000
+    assert len(with_plotly(page.encode())) < 10_000_000
     assert "The first 187 of 250 are shown" in page

@@ -18,6 +18,7 @@ from andon.jobs.result import Result
 from andon.jobs.voices import TERMINAL, spoken
 from andon.messages import PYTHON, Voice, worded
 from andon.report.leftovers import record, stale_files
+from andon.report.page import with_plotly
 from andon.report.summary import summary_json
 
 Writers = Mapping[str, Callable[[Path], None]]
@@ -66,15 +67,14 @@ def write_results(result: Result, folder: str | Path, voice: Voice = PYTHON) -> 
     with all_or_none() as staged:
         for path, write in zip(paths, writers.values(), strict=True):
             write(path)
-        _write_text(
-            page + record(recipe.job, {p.name: staged[p] for p in paths if p.name not in _ALWAYS}),
-            report,
-        )
+        page += record(recipe.job, {p.name: staged[p] for p in paths if p.name not in _ALWAYS})
+        _write_text(page, report, with_plotly)
         for path in stale:
             remove_with_outputs(path)
     return [*paths, report]
 
 
-def _write_text(text: str, path: Path) -> None:
+def _write_text(text: str, path: Path, complete: Callable[[bytes], bytes] = bytes) -> None:
+    content = text.encode(errors="replace")  # A file name may not be Unicode.
     with atomic_output(path) as temporary:
-        temporary.write_bytes(text.encode(errors="replace"))  # A file name may not be Unicode.
+        temporary.write_bytes(complete(content))

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 Plot = Mapping[str, Any]
 BLUE, ORANGE, RED, GREEN, GREY = "#2563a8", "#d97706", "#c0392b", "#1e7f4f", "#8a94a0"
+_PLOTLY = "<!-- Plotly -->"
 
 
 def render(template: str, voice: Voice, **context: Any) -> str:
@@ -41,12 +42,13 @@ def duration(seconds: float) -> str:
     return f"{number(seconds, 2)} s" if seconds >= 1 else f"{number(seconds * 1000, 2)} ms"
 
 
-@cache
-def _plotly_script() -> Markup:
+def with_plotly(page: bytes) -> bytes:
+    """Put the library into a page that asks for it. As text it would take four times the memory."""
     spec = find_spec("plotly")
     assert spec
     assert spec.origin
-    return Markup((Path(spec.origin).parent / "package_data/plotly.min.js").read_text("utf-8"))
+    library = Path(spec.origin).parent / "package_data/plotly.min.js"
+    return page.replace(_PLOTLY.encode(), b"<script>%b</script>" % library.read_bytes())
 
 
 @cache
@@ -69,5 +71,5 @@ def templates(*packages: str) -> "Environment":
         "percent": percent,
         "thousands": "{:,}".format,
     }
-    environment.globals |= {"plotly_script": _plotly_script, "version": __version__}
+    environment.globals |= {"plotly": Markup(_PLOTLY), "version": __version__}
     return environment

@@ -7,11 +7,10 @@ columns measure the distance, and what each donor's residual would be if it lack
 from dataclasses import dataclass
 from typing import Self
 
-import numba
 import numpy as np
 
 from andon._arrays import Floats, Ints, Mask, Singles
-from andon._kernel import kernel
+from andon._kernel import kernel, summing
 from andon.estimators.grnn.linear import Linear
 
 f32 = np.float32
@@ -214,8 +213,7 @@ def _find_nearest(distances: Singles, nearest: Singles, found: Ints) -> tuple[in
     return count, least, radius
 
 
-# The sum may be taken in any order, so that it is vectorised.
-@numba.njit(fastmath={"reassoc"}, no_cpython_wrapper=True)  # type: ignore[untyped-decorator]
+@summing
 def _dot(coefficients: Floats, row: Singles) -> float:
     total = 0.0
     for column in range(len(row)):
