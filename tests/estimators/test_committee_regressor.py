@@ -76,3 +76,18 @@ def test_the_ridge_is_scikit_learns_at_some_penalty(n_columns):
     Z, slopes = (X - X.mean(axis=0)) / X.std(axis=0), ours.weights[:-1]
     penalty = (weights * (y - ours.predict(X)[:, 0])) @ Z @ slopes / (slopes @ slopes)
     assert_allclose(ours.predict(X)[:, 0], Ridge(penalty).fit(Z, y, weights).predict(Z), atol=1e-8)
+
+
+@pytest.mark.parametrize("shape", [(700, 150), (300, 500), (40, 1)])
+def test_the_ridge_takes_the_penalty_with_the_least_generalised_error(shape):
+    rng, n_rows = np.random.default_rng(0), shape[0]
+    X = rng.normal(size=shape)
+    y = X[:, :30].sum(axis=1) + rng.normal(0, 2, n_rows)
+    Z = (X - X.mean(axis=0)) / X.std(axis=0)
+    axes, sizes, _ = np.linalg.svd(Z, full_matrices=False)
+    kept = sizes**2 / (sizes**2 + n_rows * np.logspace(-10, 4, 57)[:, None])
+    fitted = y.mean() + (kept * ((y - y.mean()) @ axes)) @ axes.T
+    free_rows = (n_rows - 1 - 1.4 * kept.sum(axis=1)).clip(min=1e-30)
+    best = (((y - fitted) ** 2).sum(axis=1) / free_rows**2 + 1e9 * (free_rows < 1e-9)).argmin()
+    ours = fit_ridge(Measurements(X, y, np.ones(n_rows), np.zeros(shape[1], bool)))
+    assert_allclose(ours.predict(X)[:, 0], fitted[best], atol=1e-8)

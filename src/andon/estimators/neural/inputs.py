@@ -1,7 +1,7 @@
 """From columns to a network's inputs: scaled numbers, a flag per gap, a flag per category."""
 
-from dataclasses import dataclass
-from typing import Literal, get_args
+from dataclasses import dataclass, replace
+from typing import Literal, Self, get_args
 
 import numpy as np
 
@@ -39,6 +39,10 @@ class Inputs:
         encoded: Array = np.empty((len(X), len(self.column)), dtype=dtype)
         _encode(X, self.column, self.kind, self.centre, self.scale, self.squash, encoded)
         return encoded
+
+    def only(self, part: slice) -> Self:
+        arrays = {name: getattr(self, name)[part] for name in ("column", "kind", "centre", "scale")}
+        return replace(self, **arrays)
 
     def check(self, n_columns: int) -> None:
         shape = (len(self.column),)
