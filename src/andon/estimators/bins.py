@@ -45,6 +45,14 @@ class Bins:
         )
         return codes
 
+    def beside(self, other: "Bins") -> "Bins":
+        """These columns, and then the other's."""
+        both = self.points, other.points
+        points = np.full((sum(map(len, both)), max(own.shape[1] for own in both)), np.inf)
+        for rows, own in zip(np.split(points, [len(self.points)]), both, strict=True):
+            rows[:, : own.shape[1]] = own
+        return Bins(points, np.append(self.categorical, other.categorical))
+
     def check(self, n_columns: int) -> None:
         width = self.points.shape[-1]
         require_array(self.points, np.float64, (n_columns, width), "bin edges")
@@ -66,7 +74,9 @@ def find_bins(X: Floats, weights: Floats, categorical: Mask, method: Binning, n_
 
     A category gets a bin per value. Past 255 values, the rarest count as gaps.
     """
-    points = np.full((X.shape[1], GAP + 1), np.inf)
+    values = {j: commonest_values(X[:, j], weights, MAX_BINS) for j in np.flatnonzero(categorical)}
+    longest = max([n_bins - 1, *map(len, values.values())])
+    points = np.full((X.shape[1], 1 << int(longest).bit_length()), np.inf)
     if method == "width":
         points[:, : n_bins - 1] = _width_edges(X, n_bins)
     else:
@@ -81,11 +91,10 @@ def find_bins(X: Floats, weights: Floats, categorical: Mask, method: Binning, n_
         if len(X) > most and (flat := edges[:, 0] == np.inf).any():
             # The sample may have missed a column's few readings.
             edges[flat] = _edges_by_weight(X[:, flat], weights, method, n_bins)
-    for column in np.flatnonzero(categorical):
-        values = commonest_values(X[:, column], weights, MAX_BINS)
-        points[column] = np.pad(values, (0, GAP + 1 - len(values)), constant_values=np.inf)
+    for column, own in values.items():
+        points[column] = np.pad(own, (0, points.shape[1] - len(own)), constant_values=np.inf)
     most = int(np.isfinite(points).sum(axis=1).max())
-    return Bins(points[:, : 1 << most.bit_length()].copy(), categorical)
+    return Bins(np.ascontiguousarray(points[:, : 1 << most.bit_length()]), categorical)
 
 
 def commonest_values(column: Floats, weights: Floats, most: int) -> Floats:
@@ -136,17 +145,16 @@ def _find_cuts(
     cut_after = np.empty(columns.shape[1], dtype=np.bool_)
     for column in range(len(columns)):
         values, amounts = columns[column], weights[column]
-        n_values, total, moment = 0, 0.0, 0.0
-        for i in range(len(values)):
+        n_values, total, moment, last, held = 0, 0.0, 0.0, np.inf, 0.0
+        for i in range(len(values)):  # Ties come at random, so this must not branch on them.
             value, amount = values[i], amounts[i]
             if value == np.inf:
                 break
             total, moment = total + amount, moment + amount * value
-            if n_values and value == values[n_values - 1]:
-                amounts[n_values - 1] += amount
-            else:
-                values[n_values], amounts[n_values], cut_after[n_values] = value, amount, False
-                n_values += 1
+            n_values += value != last
+            held, last = held * (value == last) + amount, value
+            place = np.uint64(n_values - 1)
+            values[place], amounts[place], cut_after[place] = value, held, False
         share = total / n_bins * (1 - 1e-12)
         if adaptive:
             _cut_outward(values[:n_values], amounts, moment / max(total, 1e-300), share, cut_after)

@@ -9,11 +9,11 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-import polars as pl
 from scipy import fft, ndimage, special
 
-from andon._arrays import Floats, Ints, Mask, Singles
+from andon._arrays import Floats, Ints, Mask
 from andon.dataset.numbers import tamed
+from andon.evidence.additive_columns import FEW_LEVELS, Column, Signals, best_pair, count_pairs
 from andon.evidence.groupings import DAY
 from andon.evidence.measured_factors import judge_factors
 from andon.evidence.memory import centred, surprises
@@ -22,76 +22,12 @@ from andon.evidence.study import Study
 
 # For the whole table: of naming a column that does nothing, or such a pair of columns
 _FALSE_ALARMS, _FALSE_PAIRS = 0.008, 0.002
-_FOR_THE_LINE = 0.6  # Of a number's allowance. Its bends and gaps share the rest.
 NEEDED = 0.01  # The chance above which an effect is not needed beside the others
 _MOST_CELLS, _FEWEST_ROWS, _MOST_ROWS, _STRETCHES = 1_000_000, 2000, 20_000, 20
-_MOST_TERMS, _TRIED, _FEW_LEVELS = 8, 8, 8
+_MOST_TERMS, _TRIED = 8, 8
 _FREQUENCIES, _SLOWEST, _MOST_SPELLS = 5, 21, 30
 _MEDIAN_SQUARE = 0.455  # Of a normal deviate
-_KNOTS, _ROWS_FOR_KNOTS = (0.05, 0.12, 0.25, 0.5, 0.75, 0.88, 0.95), 300
 _LEAST_BEND = 0.05  # Of what a column explains, for a curve to be worth more than a line
-
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    """An input, in the rows that are studied. A gap counts as the mean, and has its own signal."""
-
-    place: int
-    values: Floats
-    is_category: bool
-
-    @cached_property
-    def known(self) -> Floats:
-        return self.values[~np.isnan(self.values)]
-
-    @cached_property
-    def levels(self) -> Floats:
-        levels, counts = np.unique(self.known, return_counts=True)
-        return levels[counts > 2]
-
-    @cached_property
-    def knots(self) -> Floats:
-        shares = _KNOTS if len(self.known) >= _ROWS_FOR_KNOTS else (0.25, 0.5, 0.75)
-        knots = np.unique(np.quantile(self.known, shares, method="nearest"))
-        return np.asarray(knots[(knots > self.known.min()) & (knots < self.known.max())])
-
-    @cached_property
-    def is_mark(self) -> bool:
-        """Whether it names a cavity or the like, even if by number."""
-        return self.is_category or len(np.unique(self.known)) <= _FEW_LEVELS
-
-    def straight(self, at: Floats) -> Floats:
-        """(rows, terms): a number in its deviations, or a mark for each category."""
-        if self.is_category:
-            return np.asarray((at[:, None] == self.levels) - self._shares)
-        return np.asarray(np.nan_to_num((at[:, None] - self.known.mean()) / self.known.std()))
-
-    def bends(self, at: Floats) -> Floats:
-        beyond = (at[:, None] - self.knots).clip(min=0) - self._mean_beyond
-        return np.asarray(np.nan_to_num(beyond / self.known.std()))
-
-    @cached_property
-    def _shares(self) -> Floats:
-        return np.asarray((self.values[:, None] == self.levels).mean(axis=0))
-
-    @cached_property
-    def _mean_beyond(self) -> Floats:
-        return np.asarray((self.known[:, None] - self.knots).clip(min=0).mean(axis=0))
-
-    def signals(self) -> tuple[list[Floats], list[float]]:
-        """The ways in which it may act, each with its share of the column's false alarms."""
-        plain, gaps = list(self.straight(self.values).T), np.isnan(self.values)
-        others = [gaps * 1.0] if gaps.sum() > 2 else []
-        if self.is_category:
-            return plain + others, [1 / len(plain + others)] * len(plain + others)
-        # By ranks, a few far readings neither make an effect nor hide one.
-        ranks = pl.Series(self.values, nan_to_null=True).rank().to_numpy()
-        z = np.nan_to_num((ranks - 0.5) / len(self.known) - 0.5)
-        if len(self.knots):
-            low, high = np.quantile(z, [0.15, 0.85])
-            others += [z**2, (low - z).clip(min=0), (z - high).clip(min=0)]
-        rest = [(1 - _FOR_THE_LINE) / max(len(others), 1)] * len(others)
-        return [z, *others], [1 - sum(rest), *rest]
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,13 +72,15 @@ class Sample:
         rows = np.flatnonzero(history.places % length < length * most / len(values))
         products, columns = study.products, []
         strata = products.codes[rows] + 1 if products else np.zeros(len(rows), np.int64)
-        for j, (cells, is_category) in enumerate(
-            zip(study.X[rows].T, study.categorical, strict=True)
-        ):
+        X = study.X if len(rows) == len(values) else study.X[rows]
+        for j, (cells, is_category) in enumerate(zip(X.T, study.categorical, strict=True)):
             if products and as_offsets and not is_category:
                 cells = cells - products.usual[strata - 1, j]
             if np.count_nonzero(~np.isnan(cells)) > 5:
-                column = Column(j, cells.copy() if is_category else tamed(cells), bool(is_category))
+                own = cells.copy() if is_category else tamed(cells)
+                if not (is_category or (np.abs(own - cells) > 0).any()):
+                    own = cells  # The table's own cells take no more memory.
+                column = Column(j, own, bool(is_category))
                 if len(column.levels) if is_category else np.ptp(column.known):
                     columns.append(column)
         product = next((c for c in columns if products and c.place == products.column), None)
@@ -151,7 +89,10 @@ class Sample:
         return cls(values[rows], others, product, strata, history.at(rows), times)
 
     def within(self, matrix: Floats) -> Floats:
-        return np.column_stack([centred(own, self.strata) for own in matrix.T])
+        within = np.empty(matrix.shape)
+        for j, own in enumerate(matrix.T):
+            within[:, j] = centred(own, self.strata)
+        return within
 
 
 class Fit:
@@ -291,25 +232,14 @@ def fit_effects(sample: Sample) -> Fit:
     fit = Fit(sample, factors)
     if not sample.columns:
         return fit
-    order = np.argsort(sample.history.places)
-    views, shares = _views(sample, order)
-    owners = np.repeat(np.arange(len(shares)), [len(own) for own in shares])
-    allowed = _FALSE_ALARMS / len(shares) * np.concatenate(shares)
+    signals = Signals(sample.columns, sample.strata, np.argsort(sample.history.places))
+    owners, allowed = signals.owners, _FALSE_ALARMS * signals.allowances
     are_marks = np.array([column.is_mark for column in sample.columns])[owners]
-
-    def signal(place: int) -> Floats:
-        own = sample.columns[owners[place]].signals()[0]
-        return centred(own[place - np.searchsorted(owners, owners[place])], sample.strata)
-
     while len(fit.terms) < _MOST_TERMS and fit.left.std() > 1e-9 * fit.scale:
         taken = [sample.columns.index(t.column) for t in fit.terms if not t.partner]
-        is_open, left = ~np.isin(owners, taken), fit.left[order]
-        # A slow column shows in the values, and one that wandering hides in their steps.
-        sought = [(own / fit.scale).astype(np.float32) for own in (left, np.diff(left))]
-        likeness = np.abs([np.concatenate([own[n] @ sought[n] for own in views]) for n in (0, 1)])
-        likeness *= is_open
-        tried = np.unique(np.argsort(-likeness)[:, :_TRIED])
-        chances = fit.chances(np.column_stack([*map(signal, tried)]), are_marks[tried])
+        is_open = ~np.isin(owners, taken)
+        tried = np.unique(np.argsort(-signals.likeness(fit.left) * is_open)[:, :_TRIED])
+        chances = fit.chances(np.column_stack([signals[k] for k in tried]), are_marks[tried])
         passed = tried[is_open[tried] & (chances < allowed[tried])]
         terms = [_shaped(fit, sample.columns[k]) for k in np.unique(owners[passed])]
         if not (terms := terms or list(_pairs(fit))):
@@ -327,22 +257,11 @@ def fit_effects(sample: Sample) -> Fit:
     return fit
 
 
-def _views(sample: Sample, order: Ints) -> tuple[list[tuple[Singles, Singles]], list[list[float]]]:
-    """Each column's signals in time and their steps, only to rank them; and their shares."""
-    views, shares = [], []
-    for column in sample.columns:
-        signals, own_shares = column.signals()
-        in_time = np.array([centred(own, sample.strata)[order] for own in signals])
-        views.append((_unit_rows(in_time), _unit_rows(np.diff(in_time))))
-        shares.append(own_shares)
-    return views, shares
-
-
 def _with_factors(sample: Sample) -> tuple[Sample, list[Term]]:
     """The clear factors of a designed trial. Its steps are then no wandering of the level."""
     # The history may shuffle a small file that looks sorted by its result, as a drift makes it.
     order = slice(None) if sample.times is None else np.argsort(sample.times, kind="stable")
-    columns = [c for c in sample.columns if not c.is_category or len(c.levels) == 2]
+    columns = [c for c in sample.columns if (len(c.levels) == 2 if c.is_category else c.is_mark)]
     y = centred(sample.y, sample.strata)[order]
     found, drifted = judge_factors([column.values[order] for column in columns], y, _FALSE_ALARMS)
     if found:
@@ -363,29 +282,16 @@ def _shaped(fit: Fit, column: Column) -> Term:
 def _pairs(fit: Fit) -> Iterator[Term]:
     """The two columns whose product goes best with what is left, if that beats luck."""
     sample = fit.sample
-    columns = [c for c in sample.columns if not c.is_category or len(c.levels) <= _FEW_LEVELS]
+    columns = [c for c in sample.columns if not c.is_category or len(c.levels) <= FEW_LEVELS]
     columns.sort(key=lambda column: column.is_category)
-    if sample.product and len(sample.product.levels) <= _FEW_LEVELS:
+    if sample.product and len(sample.product.levels) <= FEW_LEVELS:
         columns.append(sample.product)
-    if len(columns) < 2:
+    if not (n_pairs := count_pairs(columns)):
         return
-    parts = [column.straight(column.values) for column in columns]
-    owners = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
-    signals = _unit_rows(np.hstack(parts).T)
-    likeness = np.abs((signals * fit.left) @ signals.T) / np.sqrt(
-        signals**2 @ signals.T**2 + 1e-300
-    )
-    is_pair = owners[:, None] < owners
-    best = np.unravel_index((likeness * is_pair).argmax(), is_pair.shape)
-    first, second = (int(k - np.searchsorted(owners, owners[k])) for k in best)
-    term = Term(columns[owners[best[0]]], False, columns[owners[best[1]]], (first, second))
-    if is_pair[best] and fit.chances(term.basis)[0] < _FALSE_PAIRS / is_pair.sum():
+    (own, first), (partner, second) = best_pair(columns, fit.left)
+    term = Term(columns[own], False, columns[partner], (first, second))
+    if fit.chances(term.basis)[0] < _FALSE_PAIRS / n_pairs:
         yield term
-
-
-def _unit_rows(matrix: Floats) -> Singles:
-    lengths = np.linalg.norm(matrix, axis=1, keepdims=True).clip(min=1e-9)
-    return np.asarray(matrix / lengths, dtype=np.float32)
 
 
 def _inverse(matrix: Floats) -> Floats:

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import special
 
 from andon._arrays import Floats, Ints, Mask
+from andon.dataset.numbers import step_of
 from andon.evidence.memory import centred
 from andon.evidence.timeline import Moment
 
@@ -60,7 +61,7 @@ class Series:
         is_wild = _wild(readings.values[places])
         wild, places = places[is_wild], places[~is_wild]
         values = readings.values[places]
-        step = _step(values)
+        step = step_of(values)
         is_held = _held(values, step)
         places = places[~is_held]
         return cls(readings, places, wild, int(is_held.sum()), step, *_streams(readings, places))
@@ -111,14 +112,6 @@ class Series:
         length = 1 << (2 * n - 1).bit_length()
         sums = np.fft.irfft(np.abs(np.fft.rfft(series, length)) ** 2)[:n]
         return np.asarray(sums[1 : np.argmax(sums <= 0)] / sums[0])
-
-
-def _step(values: Floats) -> float:
-    distinct = np.unique(values)
-    gaps = np.diff(distinct)
-    gaps = gaps[gaps > 1e-12 * np.abs(distinct).max(initial=0)]
-    # A low quartile, since a few readings may have one more decimal than the rest.
-    return float(np.quantile(gaps, 0.25, method="lower")) if len(gaps) else 0.0
 
 
 def _wild(values: Floats) -> Mask:

@@ -8,13 +8,13 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from andon._arrays import Array, Floats, Ints
+from andon._arrays import Array, Floats, Ints, blocks
 from andon.dataset.numbers import is_sorted
 from andon.errors import InputError
 from andon.evidence.making_order import order_is_lost, small_categories, sorted_sections
 from andon.evidence.occasions import History
 from andon.evidence.study import Study
-from andon.evidence.ties import clumps, first_of_each, incidents, joined, same_readings
+from andon.evidence.ties import clumps, first_of_each, incidents, joined, numbered, same_readings
 from andon.messages import counted, say
 
 N_FOLDS = 5
@@ -66,12 +66,12 @@ def plan_split(study: Study, validate: str, seed: int) -> Split:
         name = f"whole periods of '{study.time_column}'"
         split = _Layout(_folds_of(groups // _GROUPS_PER_FOLD), groups, name)
     elif history.outcome(study.y == study.target.counts.argmax()).memory:
-        groups = _numbered(_equal_parts(history.places[tied_to], 2 * _N_GROUPS))
+        groups = numbered(_equal_parts(history.places[tied_to], 2 * _N_GROUPS))
         stretches = _stretches(groups, history.places, study.y)
         apart = (_away_from_bursts(f, history.places, history.blur) for f in _folds_of(stretches))
         split = _Layout(tuple(apart), groups, "long runs of neighbouring rows")
     elif study.values is not None:
-        groups = _numbered(_equal_parts(history.places[tied_to], _N_GROUPS))
+        groups = numbered(_equal_parts(history.places[tied_to], _N_GROUPS))
         name = "runs of neighbouring rows" if history.is_known else "rows chosen at random"
         split = _Layout(_folds_of(groups * N_FOLDS // (groups.max() + 1)), groups, name)
     else:
@@ -137,8 +137,8 @@ def _ties(study: Study, categories: tuple[Ints, ...]) -> tuple[Ints, list[str]]:
         )
     runs = rows
     if study.times is None and study.lots is None and study.values is None:
-        is_sorted = order_is_lost(study.y, sorted_sections(categories, len(rows)))
-        runs = rows if is_sorted else incidents(study.y)
+        by_class = order_is_lost(study.y, sorted_sections(categories, len(rows)))
+        runs = rows if by_class else incidents(study.y)
     if n_continuing := int((runs != rows).sum()):
         ties.append(runs)
         notes.append(
@@ -165,10 +165,6 @@ def _folds_of(fold_of_row: Ints) -> tuple[Fold, ...]:
     )
 
 
-def _numbered(values: Array) -> Ints:
-    return np.unique(values, return_inverse=True)[1]
-
-
 def _equal_parts(order: Array, n_parts: int) -> Ints:
     """Cut rows into parts of about equal size. Rows that tie in `order` share a part."""
     return np.searchsorted(np.sort(order), order) * n_parts // len(order)
@@ -177,9 +173,9 @@ def _equal_parts(order: Array, n_parts: int) -> Ints:
 def _natural_units(study: Study) -> tuple[Ints | None, str]:
     """Each row's lot, or its day if there are enough days."""
     if study.lots is not None:
-        return _numbered(study.lots), f"whole groups of '{study.lot_column}'"
+        return numbered(study.lots), f"whole groups of '{study.lot_column}'"
     if study.times is not None and study.days is not None:
-        days = _numbered(study.days)
+        days = numbered(study.days)
         sizes = np.bincount(days)
         only_dates = len(np.unique(study.times)) < _N_GROUPS
         if len(sizes) >= (3 if only_dates else N_FOLDS) and sizes.max() <= 0.5 * len(days):
@@ -199,7 +195,7 @@ def _whole_units(study: Study, units: Ints, name: str, tied_to: Ints, seed: int)
         shuffled = np.random.default_rng(seed).permutation(len(y))
         _, chosen, sets = np.unique(tied_to[shuffled], return_index=True, return_inverse=True)
         groups[shuffled] = units[shuffled[chosen]][sets]
-        groups = _numbered(groups)
+        groups = numbered(groups)
         notes = ("Some rows have copies in many periods or groups. We tested each in only one.",)
     bundles = groups % _MOST_BUNDLES
     if groups.max() < N_FOLDS:
@@ -238,7 +234,7 @@ def _blocks_within_classes(X: Floats, y: Ints, tied_to: Ints, places: Ints) -> _
         rows = np.flatnonzero(strata == stratum)
         _, first, copy_of = np.unique(places[tied_to[rows]], return_index=True, return_inverse=True)
         parts[rows] = _natural_blocks(X, tied_to[rows[first]])[copy_of]
-    groups = _numbered(strata * _N_GROUPS + parts)
+    groups = numbered(strata * _N_GROUPS + parts)
     folds = _folds_of(parts // _GROUPS_PER_FOLD)
     return _Layout(folds, groups, "runs of neighbouring rows")
 
@@ -251,8 +247,10 @@ def _natural_blocks(X: Floats, rows: Ints) -> Ints:
     reach = min(len(rows) // _N_GROUPS // 2, _MOST_SHIFT)
     edges = -(-np.arange(1, _N_GROUPS) * len(rows) // _N_GROUPS)
     if reach:
-        sample = np.nan_to_num(X[rows[:: len(rows) // 1000 + 1]])
-        spread = np.ptp(np.quantile(sample, [0.05, 0.95], axis=0), axis=0) + 1e-300
+        sample, spread = rows[:: len(rows) // 1000 + 1], np.full(X.shape[1], 1e-300)
+        for part in blocks(X.shape[1], len(sample)):
+            low, high = np.quantile(np.nan_to_num(X[sample, part]), [0.05, 0.95], axis=0)
+            spread[part] += high - low
         for number, edge in enumerate(edges):
             near = X[rows[edge - reach - 1 : edge + reach]]
             jumps = np.nansum(np.minimum(np.abs(np.diff(near, axis=0)), spread) / spread, axis=1)
@@ -264,7 +262,7 @@ def _forward(study: Study, units: Ints | None, name: str, tied_to: Ints) -> _Lay
     """Test on each of five later periods, having learnt from what ended before it began."""
     times = np.arange(len(study.y), dtype=np.float64) if study.times is None else study.times
     if units is None:
-        units = _numbered(_equal_parts(times, (N_FOLDS + 2) * _GROUPS_PER_FOLD))
+        units = numbered(_equal_parts(times, (N_FOLDS + 2) * _GROUPS_PER_FOLD))
         name = f"periods of '{study.time_column}'" if study.time_column else "rows of the file"
     starts, ends = np.full(units.max() + 1, np.inf), np.full(units.max() + 1, -np.inf)
     np.minimum.at(starts, units, times)

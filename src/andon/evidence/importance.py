@@ -1,14 +1,19 @@
 """Which columns the model needs for each defect: shuffle one in held-out rows, and see."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import cast
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Codes, Floats, Ints, Mask, blocks
 from andon._wording import number, percent
 from andon.dataset.target import Classes
 from andon.estimators.base import thinned
+from andon.estimators.bayes.counts import BinCounts
+from andon.estimators.bins import Bins
+from andon.estimators.committee.blend import Blend
+from andon.estimators.forest.trees import Forest
 from andon.estimators.predictor import Predictor
 from andon.evidence.folds import Fold
 from andon.evidence.occasions import CLEAR, History
@@ -16,7 +21,7 @@ from andon.evidence.results import Driver
 from andon.evidence.study import Study
 
 _MOST_COLUMNS = 40  # In a wide table, only those that the fold's model leans on are tried.
-_ROWS = 1500
+_ROWS, _CELLS_TOGETHER = 1500, 1 << 19
 _MOST_DRIVERS = 4
 _LEAST_EFFECT = 0.03
 _LEAST_SHARE = 0.15  # Of the strongest column's effect
@@ -48,35 +53,76 @@ def permutation_importance(predictor: Predictor, study: Study, fold: Fold, seed:
     rows = thinned(fold.test, study.y, _ROWS)[0]
     repeats = min(max(_ROWS // len(rows), 1), 10)
     repeated, products = np.tile(rows, repeats), study.products
-    X, y = study.X[repeated], study.y[rows]
-    rivals = compared_with(study.target)
+    reliance, donors = predictor.reliance().copy(), {}
+    if products:  # The model may know the product by its readings alone.
+        reliance[products.column] = np.inf
+    for column in np.argsort(-reliance, kind="stable")[:_MOST_COLUMNS].tolist():
+        donors[column] = rng.choice(fold.train, len(repeated))
+        if products and column != products.column:
+            donors[column] = products.peers(repeated, fold.train, rng)
+    answers = [
+        _answers(predictor, study, repeated[part], {j: own[part] for j, own in donors.items()})
+        for part in blocks(len(repeated), len(study.inputs), _CELLS_TOGETHER)
+    ]
+    rivals, y = compared_with(study.target), study.y[rows]
     sides = np.array([np.eye(len(rivals))[y], rivals.T[y]])
 
-    def likeness(X: Floats) -> Floats:
-        raw = predictor.predict(X)
+    def likeness(in_parts: Sequence[Floats]) -> Floats:
+        raw = np.concatenate(in_parts)
         shares: Floats = raw / (raw + raw @ rivals.T + 1e-12)
         return np.asarray(shares.reshape(repeats, len(rows), -1).mean(axis=0))
 
-    shape = (2, X.shape[1], len(rivals))
+    shape = (2, len(study.inputs), len(rivals))
     sizes = np.zeros(shape) + sides.sum(axis=1)[:, None]
     losses = Losses(sizes, np.zeros(shape), np.zeros(shape), rows, {})
-    before = likeness(X)
-    reliance = predictor.reliance().copy()
-    if products:  # The model may know the product by its readings alone.
-        reliance[products.column] = np.inf
-    for column in np.argsort(-reliance, kind="stable")[:_MOST_COLUMNS]:
-        donors, own = rng.choice(fold.train, len(X)), X[:, column].copy()
-        if products and column == products.column:
-            pull = before - likeness(products.exchanged(study.X, repeated, donors))
-        else:
-            donors = products.peers(repeated, fold.train, rng) if products else donors
-            X[:, column] = study.X[donors, column]
-            pull = before - likeness(X)
-        losses.pulls[int(column)] = pull
+    before, *shuffled = map(likeness, zip(*answers, strict=True))
+    for column, after in zip(donors, shuffled, strict=True):
+        losses.pulls[column] = pull = before - after
         lost = pull * sides * np.array([1, -1])[:, None, None]
         losses.sums[:, column], losses.squares[:, column] = lost.sum(1), (lost**2).sum(1)
-        X[:, column] = own
     return losses
+
+
+def _answers(
+    predictor: Predictor, study: Study, rows: Ints, donors: dict[int, Ints]
+) -> list[Floats]:
+    """For the rows as they are, and then with each column in turn taken from its donors."""
+    X, products = study.X[rows], study.products
+    quicker = _recoding_only(np.array([*donors]), predictor, X)
+    answers = [quicker.predict(X)]
+    for column, others in donors.items():
+        if products and column == products.column:
+            answers.append(predictor.predict(products.exchanged(study.X, rows, others)))
+        else:
+            X[:, column] = study.X[others, column]
+            answers.append(quicker.predict(X))
+            X[:, column] = study.X[rows, column]
+    return answers
+
+
+def _recoding_only(columns: Ints, predictor: Predictor, X: Floats) -> Predictor:
+    """A predictor for copies of `X` that differ from it in these columns alone."""
+    if isinstance(predictor, Blend):
+        members = (_recoding_only(columns, member, X) for member in predictor.members)
+        return replace(predictor, members=tuple(members))
+    if isinstance(predictor, Forest | BinCounts):
+        return cast(Predictor, _Recoding(predictor, columns, predictor.bins.codes(X)))
+    return predictor
+
+
+@dataclass(frozen=True, slots=True)
+class _Recoding:
+    """Finding the bins of a wide table takes far longer than the rest of the prediction."""
+
+    predictor: Forest | BinCounts
+    columns: Ints
+    codes: Codes
+
+    def predict(self, X: Floats) -> Floats:
+        bins, columns = self.predictor.bins, self.columns
+        own = Bins(bins.points[columns], bins.categorical[columns])
+        self.codes[columns] = own.codes(X.take(columns, axis=1))
+        return self.predictor.from_codes(self.codes)
 
 
 def effects(by_fold: Sequence[Losses]) -> tuple[Floats, Floats]:

@@ -6,10 +6,10 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from andon._arrays import Floats, Ints
-from andon.dataset.dataset import Dataset
+from andon._arrays import Floats
 from andon.dataset.groups import places_of, take_turns
 from andon.dataset.numbers import tamed
+from andon.dataset.roles import as_numbers
 from andon.dataset.target import Measurement
 from andon.evidence.change_points import Move, Switches, sensor_moves
 from andon.evidence.measured_drivers import amount
@@ -18,6 +18,7 @@ from andon.evidence.memory import centred, fit_memory
 from andon.evidence.rate_changes import at_that_time, likely_to_have_moved
 from andon.evidence.sensor_changes import Onset, course_of
 from andon.evidence.shifts import price_of_a_shift
+from andon.evidence.ties import numbered
 from andon.evidence.timeline import Timeline, columns_to_look_at
 
 _FIRST_ROWS, _SLACK = 500, 3
@@ -26,16 +27,13 @@ _ROWS_TO_SEE_WANDERING = 500  # In fewer, what a swing leaves often passes for p
 _LOW_PRICE, _LEAST_SIZE, _SHORTEST_STAY = 9.0, 1.3, 20  # The size is in deviations of the scatter.
 
 
-def find_mean_changes(dataset: Dataset, target: Measurement, rows: Ints) -> Iterator[MeanChange]:
+def find_mean_changes(line: Timeline, target: Measurement) -> Iterator[MeanChange]:
     """The search is the one for any sensor. A change of product is no change."""
-    name, unit = target.columns[0], target.unit
-    line, kinds, values = (
-        Timeline.of(dataset, rows),
-        columns_to_look_at(dataset),
-        target.outcome.copy(),
-    )
+    name, unit, dataset = target.columns[0], target.unit, line.dataset
+    kinds, values = columns_to_look_at(dataset), target.outcome.copy()
     for column in kinds:  # Cavities that differ would look like noise of a kind that no plant has.
-        if take_turns(places_of(dataset.table.frame[column].gather(line.rows[:_FIRST_ROWS]))):
+        first = dataset.table.frame[column].gather(line.rows[:_FIRST_ROWS])
+        if take_turns(numbered(as_numbers(first)) if first.dtype.is_float() else places_of(first)):
             own_values = values[line.rows]
             values[line.rows] = own_values.mean() + centred(
                 own_values, places_of(line.column(column)) + 1

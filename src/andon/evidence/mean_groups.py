@@ -7,8 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import special
 
-from andon._arrays import Floats, Ints, Mask
-from andon.dataset.dataset import Dataset
+from andon._arrays import Floats, Mask
 from andon.dataset.target import Measurement
 from andon.evidence.additive import chance_of
 from andon.evidence.groupings import Grouping, after_stops, find_groupings
@@ -25,22 +24,15 @@ _SPARE = 4  # Both directions are searched, and drivers and changes need their f
 
 
 def find_mean_groups(
-    dataset: Dataset,
-    target: Measurement,
-    rows: Ints,
-    explained: Floats,
-    changes: Sequence[MeanChange],
+    line: Timeline, target: Measurement, explained: Floats, changes: Sequence[MeanChange]
 ) -> Iterator[MeanGroup]:
     """Name the group that is most clearly high or low, set it aside, and search the rest again.
 
     What other readings have `explained` of each row is taken off, so that it frames no group.
     """
-    line = Timeline.of(dataset, rows)
-    plain = target.outcome[line.rows]
-    offsets, left = plain - explained[line.rows], np.ones(len(rows), np.bool_)
-    skip = [
-        name for name, role in dataset.roles.items() if role.kind == "leak" or name == target.by
-    ]
+    plain, roles = target.outcome[line.rows], line.dataset.roles
+    offsets, left = plain - explained[line.rows], np.ones(len(line), np.bool_)
+    skip = [name for name, role in roles.items() if role.kind == "leak" or name == target.by]
     groupings, n_tried = find_groupings(line, _ranks(offsets), np.full(len(left), _PARTS), skip)
     restarts = list(after_stops(line))
     groupings, n_tried = groupings + restarts, n_tried + len(restarts)

@@ -8,7 +8,8 @@ import numpy as np
 from andon._arrays import Floats
 from andon._wording import number, percent
 from andon.dataset.numbers import step_of
-from andon.evidence.additive import Column, Fit, Sample, Term, fit_effects
+from andon.evidence.additive import Fit, Sample, Term, fit_effects
+from andon.evidence.additive_columns import Column
 from andon.evidence.measured_results import DriverCurve, MeasuredDriver, Shape
 from andon.evidence.occasions import History
 from andon.evidence.study import Study
@@ -162,9 +163,7 @@ class _Drivers:
         for other in fit.sample.columns:
             if other is term.column or other is term.partner:
                 continue
-            theirs = fit.sample.within(other.straight(other.values))
-            moments = own @ theirs
-            shared = moments @ np.linalg.pinv(theirs.T @ theirs, 1e-10) @ moments / (own @ own)
+            shared = _share_explained(own, fit.sample.within(other.straight(other.values)))
             others = [Term(other), *(t for t in fit.terms if t is not term)]
             if shared >= _MAY_BE_TWINS**2 and (
                 shared >= _TWINS**2 or not fit.is_needed(term, others)
@@ -205,6 +204,13 @@ class _Drivers:
         if self.as_offsets:
             return f"{amount(value, about.unit)} {'over' if value > 0 else 'under'} its usual value"
         return f"{number(value, about.digits - 1)} {about.unit}".strip()
+
+
+def _share_explained(values: Floats, terms: Floats) -> float:
+    moments, squares = values @ terms, terms.T @ terms
+    # Most columns have one term, and the general inverse would take most of the time.
+    inverse = 1 / (squares + 1e-300) if len(squares) == 1 else np.linalg.pinv(squares, 1e-10)
+    return float(moments @ inverse @ moments / (values @ values))
 
 
 def _bend(curve: DriverCurve, effect: float) -> str:

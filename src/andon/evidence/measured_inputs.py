@@ -12,7 +12,7 @@ from andon._arrays import Floats, Ints
 from andon.dataset.dataset import Dataset
 from andon.dataset.target import Measurement
 from andon.dataset.typos import wrong_places
-from andon.evidence.study import FEWEST_ROWS, Study, prepare
+from andon.evidence.study import FEWEST_ROWS, Encoded, Study
 from andon.messages import counted, quoted
 
 _MOST_WRONG = 0.1  # More are a way of running, such as with a heater off.
@@ -21,12 +21,12 @@ _CLEAR = 3.0  # Standard errors
 
 def prepare_measured(dataset: Dataset, target: Measurement) -> Study:
     """Wrong readings become gaps. The model's ranges then end before them, so it judges none."""
-    study = prepare(dataset, target, target.by)
+    encoded = Encoded.of(dataset, target.by)
+    study = encoded.study(target)
     if not (wrong := dict(_wrong_readings(study))):
         return study
-    frame = dataset.table.frame
-    frame = frame.with_columns(frame[n].clone().scatter(rows, None) for n, rows in wrong.items())
-    study = prepare(replace(dataset, table=replace(dataset.table, frame=frame)), target, target.by)
+    del study
+    study = encoded.with_blanks(wrong).study(target)
     note = (
         f"We took {counted(sum(map(len, wrong.values())), 'reading')} of {quoted(list(wrong))} as "
         "blank. They look like errors of typing or of the sensor, and the parts measure as usual."

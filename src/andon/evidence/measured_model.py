@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from andon._arrays import Floats, Ints
+from andon._arrays import Floats, Ints, blocks
 from andon.dataset.target import Classes
 from andon.estimators.predictor import Predictor
 from andon.evidence.advice import Advice
@@ -85,10 +85,12 @@ def measured_model(
     )
 
 
+def risks(estimate: Estimate, X: Floats, predicted: Floats) -> Floats:
+    parts = blocks(len(X), X.shape[1], least=256)
+    return np.concatenate([estimate.expect(X[rows], predicted[rows]).risk for rows in parts])
+
+
 def promise_for(estimate: Estimate, X: Floats, held_out: Floats, measured: Floats) -> Promise:
-    flagged, limited = (
-        estimate.expect(X, held_out).risk >= estimate.flag_from,
-        estimate.is_limited(X),
-    )
+    flagged, limited = risks(estimate, X, held_out) >= estimate.flag_from, estimate.is_limited(X)
     catches = Catches.of(flagged[limited], estimate.is_outside(measured)[limited])
     return Promise(catches if catches.defects and catches.good_parts else None)

@@ -70,7 +70,7 @@ class History:
         order = in_time[np.argsort(self.streams[in_time], kind="stable")]
         series = centred(happened, self.streams)
         memory = fit_memory(series[order], self.streams[order]) if self.is_known else {}
-        step = _greatest_step(series[in_time]) if self.is_known else 0
+        step = greatest_step(series[in_time]) if self.is_known else 0
         reach = sum(span * abs(weight) for span, weight in memory.items())
         reach *= int(np.count_nonzero(np.bincount(self.streams)))
         length = int(np.clip(_MEMORIES * reach, 1, max(len(order) // _FEWEST_OCCASIONS, 1)))
@@ -133,7 +133,8 @@ def _places(order: Ints) -> Ints:
     return places
 
 
-def _greatest_step(series: Floats) -> int:
+def greatest_step(series: Floats) -> int:
+    """The first place after it, in a series whose mean is 0."""
     before = np.arange(1.0, len(series))
     gains = series.cumsum()[:-1] ** 2 / (before * before[::-1])
     return int(gains.argmax()) + 1 if len(gains) else 0

@@ -9,6 +9,7 @@ from functools import reduce
 import numpy as np
 
 from andon._arrays import Floats, Mask
+from andon.estimators.bins import GAP
 from andon.evidence.search import as_box, gains
 from andon.evidence.sides import Finding
 from andon.model.rules import Rule
@@ -29,13 +30,17 @@ def optimism(finding: Finding, rule: Rule, wanted: Mask, seed: int) -> float:
         return (draws @ sums.reshape(_MOST_GROUPS, -1)).reshape(len(draws), n_bins, 2)
 
     box, one_bin = as_box(rule), np.zeros_like(groups)
-    met, everywhere = [limit.holds(finding.X) for limit in box], np.ones_like(wanted)
+    met, everywhere = (
+        [limit.holds(finding.X, finding.combined) for limit in box],
+        np.ones_like(wanted),
+    )
     totals = counts(everywhere, one_bin, 1)[1:]
     as_stated = _share(counts(reduce(np.logical_and, met, everywhere), one_bin, 1)[:, 0])
     luck = 0.0
     for place, limit in enumerate(box):
         rest = reduce(np.logical_and, met[:place] + met[place + 1 :], everywhere)
-        blank, codes = np.isnan(finding.X[:, limit.column]), finding.codes[limit.column]
+        codes, is_plain = finding.codes[limit.column], limit.column < finding.X.shape[1]
+        blank = np.isnan(finding.X[:, limit.column]) if is_plain else codes == GAP
         by_bin = counts(rest & ~blank, codes, int(codes[~blank].max(initial=0)) + 1)
         gaps = counts(rest & blank & limit.or_gap, one_bin, 1)
         if limit.codes is not None:

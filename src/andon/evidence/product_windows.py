@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from andon._arrays import Mask
+from andon._arrays import Floats, Ints, Mask
+from andon.evidence.excerpts import worked_out
 from andon.evidence.products import Products
 from andon.evidence.results import Window
 from andon.evidence.search import as_box, as_rule, end_of, moved, roundings
@@ -72,8 +74,12 @@ def _shared_limits(products: Products, whole: Scope, settings: Mask | None) -> l
     allowed = readings if settings is None else readings & settings
     if not allowed.any():
         return []
-    X = products.standardised(whole.counting.X, products.codes)
-    X[:, ~readings] = 0
+
+    def offsets(rows: Ints, columns: Any) -> Floats:
+        own = products.standardised(whole.counting.X, rows, columns)
+        return np.where(readings[columns], own, 0)
+
+    X = worked_out(offsets, np.arange(len(products.codes)), len(readings))
     counting = replace(whole.counting, X=X, strata=products.codes + 1)
     scope = Scope.of(counting, np.zeros_like(readings), len(whole.finding.y))
     return as_box(best_limits(scope, allowed))

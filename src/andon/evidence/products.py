@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -159,11 +159,11 @@ class Products:
         """How far each row's reading lies above the usual one of its product."""
         return np.asarray(X[:, j] - self.usual[self.codes, j])
 
-    def standardised(self, X: Floats, codes: Ints) -> Floats:
+    def standardised(self, X: Floats, rows: Ints, columns: Any = slice(None)) -> Floats:
         """Offsets in units of the product's own spread; NaN where the reading does not vary."""
-        offsets: Floats = X - self.usual[codes]
-        offsets /= np.where(self.spread > 0, self.spread, np.nan)[codes]
-        return offsets
+        places = self.codes[rows], columns
+        spread = np.where(self.spread[places] > 0, self.spread[places], np.nan)
+        return np.asarray((X[rows, columns] - self.usual[places]) / spread)
 
     def peers(self, rows: Ints, among: Ints, rng: np.random.Generator) -> Ints:
         """For each row, a random one of the same product; or itself, if there is none."""
@@ -175,7 +175,7 @@ class Products:
     def exchanged(self, X: Floats, rows: Ints, donors: Ints) -> Floats:
         """These rows as the donors' products, with readings as high or low for those."""
         own, other = self.codes[rows], self.codes[donors]
-        moved = self.standardised(X[rows], own) * self.spread[other] + self.usual[other]
+        moved = self.standardised(X, rows) * self.spread[other] + self.usual[other]
         is_set = ~(self.spread[own] > 0) & (self.usual[own] != self.usual[other])
         is_reading = ~np.isnan(self.usual).all(axis=0)
         taken = self.implied | (is_reading & (is_set | np.isnan(self.usual[other])))

@@ -36,10 +36,11 @@ def find_rules(
     finding = scope.finding
     boxes: list[Box] = []
     weights, wanted = finding.weights, (finding.y == label).astype(np.int64)
-    plain = np.arange(finding.X.shape[1]) < (n_plain or np.inf) if only is None else only
+    plain = np.arange(len(finding.codes)) < (n_plain or np.inf) if only is None else only
     while len(boxes) < _MOST_RULES and np.count_nonzero(weights * wanted) >= _FEWEST_DEFECTS:
         search = Search(
             X=finding.X,
+            combined=finding.combined,
             bins=finding.bins,
             codes=finding.codes,
             wanted=wanted,
@@ -55,14 +56,14 @@ def find_rules(
         box = plain_boxes[len(boxes)] if is_known else search.best_box()
         if n_plain:
             law = replace(search, allowed=np.ones_like(plain), most_columns=2).best_box()
-            inside = weights * as_rule(law).holds(finding.X)
+            inside = weights * as_rule(law).holds(finding.X, finding.combined)
             is_law = inside @ wanted >= _LAW_RATE * inside.sum()
             is_law &= search.score(law) > _LAW_GAIN * search.score(box)
             box = law if is_law or search.unexplained(law) < search.unexplained(box) / 2 else box
         if not box:
             break
         boxes.append(box)
-        weights = weights * ~as_rule(box).holds(finding.X)
+        weights = weights * ~as_rule(box).holds(finding.X, finding.combined)
     return boxes
 
 

@@ -7,13 +7,15 @@ from functools import cached_property, lru_cache, reduce
 import numpy as np
 from scipy.special import betaln
 
-from andon._arrays import Codes, Floats, Ints, Mask
+from andon._arrays import Codes, Floats, Ints, Mask, blocks
 from andon.estimators.bayes.counts import count_codes
 from andon.estimators.bins import Bins
+from andon.model.combinations import Combination
 from andon.model.rules import Condition, Rule
 
 Box = tuple[Condition, ...]  # One-sided limits, so a column may appear twice
 _ROUND_STEPS = (1.0, 0.5)
+_BINS_TOGETHER = 1 << 14
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +23,7 @@ class Search:
     """A box scores the log-likelihood that two rates, inside and outside, gain over one rate."""
 
     X: Floats
+    combined: Sequence[Combination] = ()  # Further columns, after those of `X`
     bins: Bins
     codes: Codes
     wanted: Ints  # 1 for the rows to concentrate
@@ -92,15 +95,15 @@ class Search:
     @cached_property
     def _met(self) -> Callable[[Condition], Mask]:
         """The same few limits are asked for again and again."""
-        X = self.X
-        return lru_cache(maxsize=64)(lambda limit: limit.holds(X))
+        X, combined = self.X, self.combined
+        return lru_cache(maxsize=64)(lambda limit: limit.holds(X, combined))
 
     def _inside(self, box: Box) -> Mask:
         return reduce(np.logical_and, map(self._met, box), np.ones(len(self.X), dtype=np.bool_))
 
     def _additions(
         self, box: Box, most: int, column: int | None = None
-    ) -> Iterator[tuple[float, Condition]]:
+    ) -> list[tuple[float, Condition]]:
         """The best further limits, each on another column or side, with the scores they give."""
         rows = np.flatnonzero(self._inside(box) & self._counted)
         used = sorted({limit.column for limit in box})
@@ -110,17 +113,25 @@ class Search:
             columns = np.array(used)
         else:
             columns = np.flatnonzero(self.allowed)
-        codes = self.codes if len(columns) == len(self.codes) else self.codes[columns]
+        parts = blocks(len(columns), self.bins.points.shape[1], _BINS_TOGETHER)
+        found = [own for part in parts for own in self._best_limits(columns[part], rows, most)]
+        return sorted(found, key=lambda entry: -entry[0])[:most]
+
+    def _best_limits(
+        self, columns: Ints, rows: Ints, most: int
+    ) -> Iterator[tuple[float, Condition]]:
+        codes = self.codes[columns].take(rows, axis=1)
         wanted, weights = self.wanted[rows], self.weights[rows]
         n_bins = self.bins.points.shape[1]
-        counts = count_codes(codes.take(rows, axis=1), n_bins, wanted, weights, 2)
+        counts = count_codes(codes, n_bins, wanted, weights, 2)
         categorical = self.bins.categorical[columns]
         # Categories are cut like numbers, once sorted by their share of wanted rows.
-        share = (counts[..., 1] + 1e-9) / (counts.sum(axis=2) + 1e-6)
-        share[~np.isfinite(self.bins.points[columns])] = -1
-        by_share = np.argsort(-share, kind="stable")
-        order = np.where(categorical[:, None], by_share, np.arange(share.shape[1]))
-        below = np.take_along_axis(counts, order[..., None], axis=1).cumsum(axis=1)
+        if categorical.any():
+            share = (counts[..., 1] + 1e-9) / (counts.sum(axis=2) + 1e-6)
+            share[~np.isfinite(self.bins.points[columns])] = -1
+            order = np.argsort(-share, kind="stable")
+            counts[categorical] = np.take_along_axis(counts, order[..., None], axis=1)[categorical]
+        below = counts.cumsum(axis=1)
         gaps = (np.bincount(wanted, weights, 2) - below[:, -1:]) * self.gaps_inside
         scores = gains(np.stack([below + gaps, below[:, -1:] - below + gaps], axis=1), self._totals)
         scores *= (np.isfinite(self.bins.points[columns]) | categorical[:, None])[:, None]
@@ -148,7 +159,7 @@ class Search:
         for place in range(len(box) if len(box) > 1 else 0):
             others = (*limits[:place], *limits[place + 1 :])
             if (key := (frozenset(others), limits[place].column)) not in self._moves:
-                self._moves[key] = list(self._additions(others, 2, limits[place].column))
+                self._moves[key] = self._additions(others, 2, limits[place].column)
             for score, limit in self._moves[key]:
                 if score and (limit.above == -np.inf) == (limits[place].above == -np.inf):
                     limits[place] = limit

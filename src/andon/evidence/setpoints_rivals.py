@@ -9,9 +9,11 @@ from scipy.ndimage import convolve1d
 
 from andon._arrays import Floats, Ints, blocks
 from andon.evidence.memory import centred
+from andon.evidence.occasions import greatest_step
 from andon.evidence.present import Setting, correlation, filled
 from andon.evidence.setpoints_results import LeftAlone
 from andon.evidence.study import Study
+from andon.evidence.ties import numbered
 
 _FEWEST_CHANGES = 4
 _MOST_READINGS, _MOST_CATEGORIES, _MOST_LEVELS, _MOST_BENDS = 12, 4, 12, 10
@@ -40,15 +42,15 @@ class Rivals:
         others = [j for j in leading if j not in taken]
         categories = [j for j in others if study.inputs[j].categories][:_MOST_CATEGORIES]
         groupings: dict[str | None, Ints] = {
-            study.inputs[j].name: _numbered(study.X[rows, j]) for j in categories
+            study.inputs[j].name: numbered(study.X[rows, j]) for j in categories
         }
         fixed = [_slow_curves(n), *(own.gaps for own in settings if own.gaps.any())]
-        fixed += [_greatest_step(_as_numbers(own, y)) for own in settings]
+        fixed += [_after_the_step(_as_numbers(own, y)) for own in settings]
         fixed += [np.eye(own.max() + 1)[own] for own in groupings.values() if _are_few(own)]
         lots = next((own for own in groupings.values() if not _are_few(own)), None)
         for name, codes in ((study.lot_column, study.lots), (None, study.likely_lots)):
             if codes is not None:
-                lots = groupings[name] = _numbered(codes[rows].astype(np.float64))
+                lots = groupings[name] = numbered(codes[rows].astype(np.float64))
         readings: dict[str, Floats] = {}
         for j in (j for j in others if not study.inputs[j].categories):
             if len(readings) >= min(_MOST_READINGS, n // _ROWS_A_TERM):
@@ -87,7 +89,7 @@ class Rivals:
         name, series = setting.column.name, _as_numbers(setting, y)
         if followed := self._followed(name, series, _MOST):
             return followed
-        if correlation(series, _greatest_step(series)) ** 2 > _MOST:
+        if correlation(series, _after_the_step(series)) ** 2 > _MOST:
             return LeftAlone(column=name, why="few_changes")
         if seems_to_act:
             other = self._nearest_reading(series)
@@ -111,21 +113,17 @@ class Rivals:
 def leading_columns(study: Study, rows: Ints, y: Floats) -> list[int]:
     """The inputs that vary, by the share of the result that each explains alone."""
     shares, y = np.full(len(study.inputs), -np.inf), y - y.mean()
-    for some in blocks(len(shares), len(rows), 1_000_000):
+    for some in blocks(len(shares), len(rows), least=8):
         for j, cells in enumerate(study.X[rows, some].T.copy(), some.start):
             known = ~np.isnan(cells)
             if not known.any() or not np.ptp(cells[known]):
                 continue
             if study.inputs[j].categories:
-                codes = _numbered(cells)
+                codes = numbered(cells)
                 shares[j] = 1 - centred(y, codes).var() / y.var() - codes.max() / len(y)
             else:
                 shares[j] = correlation(cells[known], y[known]) ** 2 * known.mean()
     return [j for j in np.argsort(-shares, kind="stable").tolist() if shares[j] > -np.inf]
-
-
-def _numbered(cells: Floats) -> Ints:
-    return np.unique(cells, return_inverse=True)[1]
 
 
 def _are_few(codes: Ints) -> bool:
@@ -150,11 +148,9 @@ def _around(setting: Setting) -> Floats:
     return np.asarray(convolve1d(setting.values - setting.values.mean(), weights) / setting.scale)
 
 
-def _greatest_step(series: Floats) -> Floats:
+def _after_the_step(series: Floats) -> Floats:
     """Anything may have happened at one moment, so a setting must act on either side of it."""
-    before = np.arange(1.0, len(series))
-    gains = (series - series.mean()).cumsum()[:-1] ** 2 / (before * before[::-1])
-    return np.asarray(np.arange(len(series)) > gains.argmax(), dtype=np.float64)
+    return (np.arange(len(series)) >= greatest_step(series - series.mean())).astype(np.float64)
 
 
 def _answers(series: Floats, y: Floats, is_held: bool) -> bool:

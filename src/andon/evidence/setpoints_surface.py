@@ -162,6 +162,7 @@ class Surface:
         D = np.column_stack([own, np.ones(len(y)), rivals.fixed, *doubtful])
         precision = np.full(D.shape[1], 1.0 if is_rate else _WEAK)
         precision[: own.shape[1]], precision[own.shape[1]] = _WEAK, _FREE
+        del own
         if is_rate:
             fitted, precision = _logistic(D, y, precision, terms)
             weights, working = _linearised(fitted, y)
@@ -171,6 +172,7 @@ class Surface:
             y = working = y.clip(fitted - reach, fitted + reach)
             weights = np.ones(len(y))
         rows = np.column_stack([D, working])
+        del D
         if rivals.lots is not None:
             sums = [np.bincount(rivals.lots, weights * column) for column in rows.T]
             rows -= (sums / np.bincount(rivals.lots, weights)).T[rivals.lots]
@@ -191,7 +193,7 @@ class Surface:
             if not (memory := fit_memory(misses - misses.mean(), np.zeros(len(y), np.int64))):
                 break
             strict = regression(np.array([surprises(column, memory) for column in rows.T]).T)
-        from_end, (slopes, covariance) = np.arange(D.shape[1])[::-1], strict.solve()
+        from_end, (slopes, covariance) = np.arange(len(precision))[::-1], strict.solve()
         # A slow setting is much like its own drift, so that stays in only where it shows.
         is_idle = slopes**2 < _DRIFT_SHOWS**2 * covariance.diagonal()
         is_slow = np.isin(from_end, np.flatnonzero([slow for _, slow in rivals.drifts[::-1]]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Self
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy import special
 from andon._arrays import Codes, Floats, Ints, Mask
 from andon.estimators.base import thinned
 from andon.estimators.bins import MAX_BINS, Bins, find_bins
+from andon.evidence.excerpts import excerpt
 from andon.evidence.folds import Split
 from andon.evidence.occasions import CLEAR, History, Outcome
 from andon.evidence.results import ChosenRate, Limit, Rate
@@ -18,7 +19,7 @@ from andon.evidence.scores import resampled_sums
 from andon.evidence.search import as_box, as_rule
 from andon.evidence.study import Study
 from andon.model.columns import Input
-from andon.model.combinations import Combination, extended
+from andon.model.combinations import Combination
 from andon.model.rules import Condition, Rule
 from andon.model.window import limit_words
 
@@ -29,25 +30,28 @@ _FEWEST_PARTS = 30  # Of a product, for it to be searched
 Pays = Callable[[Mask, Mask], bool]  # Given the parts that a limit keeps, and those it alone cuts
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Finding:
-    X: Floats
+    X: Floats  # Here and in `Counting`, it may be an `excerpt`.
     y: Ints
     defective: Mask
     weights: Floats
-    categorical: Mask
     groups: Ints
+    bins: Bins  # These and the codes go on past the columns of `X`, with the `combined` ones.
+    codes: Codes
+    combined: tuple[Combination, ...] = ()
 
-    @cached_property
-    def bins(self) -> Bins:
-        """Finer where rare classes lie, since that is where limits go."""
-        by_class = self.weights / np.bincount(self.y, self.weights)[self.y]
-        n_bins = MAX_BINS if self.X.shape[1] < _WIDE else 31
-        return find_bins(self.X, by_class, self.categorical, "quantile", n_bins)
+    def with_combinations(self, combined: Sequence[Combination]) -> Self:
+        more = np.column_stack([combination.of(self.X) for combination in combined])
+        bins = _bins(more, self.y, self.weights, np.zeros(len(combined), np.bool_), self.X.shape[1])
+        codes = np.vstack([self.codes, bins.codes(more)])
+        return replace(self, bins=self.bins.beside(bins), codes=codes, combined=tuple(combined))
 
-    @cached_property
-    def codes(self) -> Codes:
-        return self.bins.codes(self.X)
+
+def _bins(X: Floats, y: Ints, weights: Floats, categorical: Mask, n_inputs: int) -> Bins:
+    """Finer where rare classes lie, since that is where limits go."""
+    by_class = weights / np.bincount(y, weights)[y]
+    return find_bins(X, by_class, categorical, "quantile", MAX_BINS if n_inputs < _WIDE else 31)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +68,7 @@ class Counting:
     _latest: dict[bytes, Outcome] = field(default_factory=dict, init=False)
 
     def at(self, rows: Ints) -> "Counting":
-        X, y, defective = self.X[rows], self.y[rows], self.defective[rows]
+        X, y, defective = excerpt(self.X, rows), self.y[rows], self.defective[rows]
         groups, occasions = self.groups[rows], self.occasions[rows]
         return Counting(X, y, defective, groups, occasions, self.history.at(rows), self.seed)
 
@@ -157,11 +161,13 @@ class Scope:
     @classmethod
     def of(cls, counting: Counting, categorical: Mask, most_rows: int) -> Self:
         rows, weights = thinned(np.arange(len(counting.y)), counting.y, most_rows)
-        X = counting.X if len(rows) == len(counting.X) else counting.X[rows]
+        X = counting.X if len(rows) == len(counting.X) else excerpt(counting.X, rows)
         y, defective = counting.y[rows], counting.defective[rows]
         # Scaled to a mean of 1, a sample holds as much evidence as it has rows.
         weights = weights / weights.mean()
-        return cls(Finding(X, y, defective, weights, categorical, counting.groups[rows]), counting)
+        bins = _bins(X, y, weights, categorical, X.shape[1])
+        finding = Finding(X, y, defective, weights, counting.groups[rows], bins, bins.codes(X))
+        return cls(finding, counting)
 
     def product(self, inputs: Sequence[Input]) -> str | None:
         return None if self.by is None else inputs[self.by].categories[self.code]
@@ -172,13 +178,8 @@ class Scope:
         return Rule((Condition(column=self.by, codes=(self.code,)), *rule.conditions))
 
     def with_combinations(self, combined: Sequence[Combination]) -> "Scope":
-        finding, counting = self.finding, self.counting
-        categorical = np.pad(finding.categorical, (0, len(combined)))
-        return replace(
-            self,
-            finding=replace(finding, X=extended(finding.X, combined), categorical=categorical),
-            counting=replace(counting, combined=tuple(combined)),
-        )
+        counting = replace(self.counting, combined=tuple(combined))
+        return replace(self, finding=self.finding.with_combinations(combined), counting=counting)
 
 
 def most_finding_rows(study: Study) -> int:

@@ -1,7 +1,8 @@
 """A dataset as arrays to learn from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from andon.evidence.ties import first_of_each
 from andon.messages import counted, option, quoted, say
 from andon.model.columns import Input, describe_inputs, encode
 from andon.tables.detection_limits import with_limits_as_numbers
+from andon.tables.table import Table
 
 FEWEST_ROWS = 10
 _SMALL_CLASS = 10
@@ -74,23 +76,55 @@ class Study:
         return replace(self, target=target, products=products, likely_lots=lots, **taken)
 
 
-def prepare(dataset: Dataset, result: Target | Measurement, by: str | None = None) -> Study:
-    dataset, product = with_product(dataset, by)
-    table, roles = with_limits_as_numbers(dataset.table), dataset.chosen_roles
-    roles = roles | {product: Role("category")} if product else roles
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    """A dataset's inputs as a matrix, with all of its rows."""
+
+    dataset: Dataset
+    roles: dict[str, Role]
+    product: str | None
+    inputs: tuple[Input, ...]
+    X: Floats
+
+    @classmethod
+    def of(cls, dataset: Dataset, by: str | None) -> Self:
+        dataset, product = with_product(dataset, by)
+        roles = dataset.chosen_roles | ({product: Role("category")} if product else {})
+        return cls(dataset, roles, product, *_encoded(dataset.table, roles))
+
+    def with_blanks(self, rows_by_name: Mapping[str, Ints]) -> Self:
+        """The matrix is changed in place, and so is that of an earlier study."""
+        table, names = self.dataset.table, [column.name for column in self.inputs]
+        blanked = (table.frame[n].clone().scatter(rows, None) for n, rows in rows_by_name.items())
+        table = replace(table, frame=table.frame.with_columns(blanked))
+        changed, X = _encoded(table, {name: self.roles[name] for name in rows_by_name})
+        self.X[:, [names.index(column.name) for column in changed]] = X
+        by_name = {column.name: column for column in (*self.inputs, *changed)}
+        return replace(self, inputs=tuple(by_name.values()))
+
+    def study(self, result: Target | Measurement) -> Study:
+        dataset, inputs, X = self.dataset, self.inputs, self.X
+        if isinstance(result, Target):
+            notes = [*_remarks_on_numbers(inputs, X, result), *_remarks_on_classes(result, X)]
+            study = study_of(dataset, result, inputs, X, notes, can_keep=True)
+        else:
+            notes = list(_remarks_on_numbers(inputs, X, None))
+            study = study_of(dataset, result.halves(), inputs, X, notes, can_keep=True)
+            study = replace(study, values=result.outcome[study.rows])
+        if self.product:
+            products = Products.of(study.X, inputs, self.product)
+            study = replace(study, products=products, notes=(*study.notes, products.note))
+        return replace(study, excluded=exclusions(self.roles))
+
+
+def _encoded(table: Table, roles: Mapping[str, Role]) -> tuple[tuple[Input, ...], Floats]:
+    table = with_limits_as_numbers(table)
     inputs = describe_inputs(table, roles)
-    X = encode(inputs, [table.frame[column.name] for column in inputs])
-    if isinstance(result, Target):
-        notes = [*_remarks_on_numbers(inputs, X, result), *_remarks_on_classes(result, X)]
-        study = study_of(dataset, result, inputs, X, notes, can_keep=True)
-    else:
-        notes = list(_remarks_on_numbers(inputs, X, None))
-        study = study_of(dataset, result.halves(), inputs, X, notes, can_keep=True)
-        study = replace(study, values=result.outcome[study.rows])
-    if product:
-        products = Products.of(study.X, inputs, product)
-        study = replace(study, products=products, notes=(*study.notes, products.note))
-    return replace(study, excluded=exclusions(roles))
+    return inputs, encode(inputs, [table.frame[column.name] for column in inputs])
+
+
+def prepare(dataset: Dataset, result: Target | Measurement, by: str | None = None) -> Study:
+    return Encoded.of(dataset, by).study(result)
 
 
 def study_of(

@@ -9,7 +9,7 @@ from scipy.cluster.vq import vq
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from andon._arrays import Array, Floats, Ints, Mask
+from andon._arrays import Array, Floats, Ints, Mask, blocks
 
 _MOST_POSITIONS = 64  # A column with no more values may number the cavities of one shot.
 _FEWEST_SETS = 10
@@ -19,9 +19,14 @@ _EITHER_SIDE = 0.05
 _CLUMP_ROWS, _CLUMP_COLUMNS, _FEWEST_CLUMPS = 600, 30, 20
 
 
+def numbered(keys: Array) -> Ints:
+    """Give each row the place of its key among the distinct ones, from 0."""
+    return np.unique(keys, return_inverse=True)[1]
+
+
 def first_of_each(keys: Array) -> Ints:
     """Give each row the number of the first row with the same key."""
-    sets = np.unique(keys, return_inverse=True)[1]  # Its own `return_index` sorts far slower.
+    sets = numbered(keys)  # The `return_index` of `np.unique` sorts far slower.
     first = np.full(sets.max(initial=0) + 1, len(keys))
     np.minimum.at(first, sets, np.arange(len(keys)))
     return first[sets]
@@ -41,9 +46,12 @@ def same_readings(X: Floats, categorical: Mask) -> Ints | None:
     Return None where equal rows are not copies, but one of a few settings that come up again and
     again. Holding those out would test on settings that production never has.
     """
-    sample = np.sort(X[:: max(len(X) // 20_000, 1)].T, axis=1)
-    n_values = (sample[:, 1:] > sample[:, :-1]).sum(axis=1) + 1.0
-    detail = np.array([_detail(values) for values in sample])
+    sample = X[:: max(len(X) // 20_000, 1)]
+    n_values, detail = np.empty((2, X.shape[1]))
+    for part in blocks(X.shape[1], len(sample), least=8):
+        ascending = np.sort(sample[:, part].T, axis=1)
+        n_values[part] = (ascending[:, 1:] > ascending[:, :-1]).sum(axis=1) + 1
+        detail[part] = [_detail(values) for values in ascending]
     fine = np.flatnonzero(~categorical & (n_values > min(_MOST_POSITIONS, n_values.max() / 4)))
     # Measurements identify a shot if together they are too fine to coincide by chance.
     enough = np.log(len(X) * 10)
@@ -88,13 +96,13 @@ def clumps(X: Floats, categorical: Mask) -> Ints | None:
     if len(columns) < 3 or len(X) < 3 * _FEWEST_CLUMPS:
         return None
     rows = np.random.default_rng(0).permutation(len(X))[:_CLUMP_ROWS]
-    sample = np.ma.masked_invalid(X[rows][:, columns])
+    sample = np.ma.masked_invalid(X[np.ix_(rows, columns)])
     centre, spread = sample.mean(axis=0).filled(0), sample.std(axis=0).filled(0) + 1e-300
 
     def scaled(values: Floats) -> Floats:
-        return np.asarray(np.nan_to_num((values[:, columns] - centre) / spread).clip(-1e6, 1e6))
+        return np.asarray(np.nan_to_num((values - centre) / spread).clip(-1e6, 1e6))
 
-    points = scaled(X[rows])
+    points = scaled(X[np.ix_(rows, columns)])
     tree = linkage(points, "single")
     near = 2 * np.median(tree[:, 2])
     n_near, n_far = ((tree[:, 2] > limit).sum() + 1 for limit in (near, 2 * near))
@@ -103,7 +111,8 @@ def clumps(X: Floats, categorical: Mask) -> Ints | None:
     clump = fcluster(tree, near, "distance")
     if np.bincount(clump).max() > len(rows) / 5:
         return None
-    return first_of_each(clump[vq(scaled(X), points)[0]])
+    nearest = [vq(scaled(X[part, columns]), points)[0] for part in blocks(len(X), len(columns))]
+    return first_of_each(clump[np.concatenate(nearest)])
 
 
 def _shared_columns(X: Floats, columns: Ints, detail: Floats, enough: float) -> Ints:

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from andon._arrays import Floats, Ints
+from andon._arrays import Floats, Ints, blocks
 
 _LOOK_BACK = 32  # Rows
 _PROBES, _MOST_COLUMNS, _FEWEST_COLUMNS, _FEWEST_ROWS = 300, 30, 2, 200
@@ -40,16 +40,18 @@ def _slow_steps(X: Floats, order: Ints) -> tuple[Ints, Floats] | None:
     are mixed. It must be clearly nearer than the nearest of any rows, which shows that time counts.
     """
     probes = np.linspace(_LOOK_BACK, len(X) - 1, _PROBES).astype(np.int64)
-    cells = X[order[probes]]
-    spread = np.nan_to_num(np.ptp(np.quantile(cells, [0.1, 0.9], axis=0), axis=0))
-    has_detail = (np.diff(np.sort(cells, axis=0), axis=0) > 0).sum(axis=0) > _LOOK_BACK
+    spread, has_detail = np.empty(X.shape[1]), np.empty(X.shape[1], np.bool_)
+    for part in blocks(X.shape[1], _PROBES):
+        cells = np.sort(X[order[probes], part], axis=0)
+        spread[part] = np.nan_to_num(np.ptp(np.quantile(cells, [0.1, 0.9], axis=0), axis=0))
+        has_detail[part] = (np.diff(cells, axis=0) > 0).sum(axis=0) > _LOOK_BACK
     columns = np.flatnonzero((spread > 0) & has_detail)[:_MOST_COLUMNS]
     if len(columns) < _FEWEST_COLUMNS:
         return None
 
     def nearest(rows: Ints) -> Floats:
         """(probes, columns): the gaps to the one of `rows` that is nearest in most columns."""
-        gaps = np.abs(X[order[rows][..., None], columns] - cells[:, None, columns])
+        gaps = np.abs(X[order[rows][..., None], columns] - X[order[probes][:, None, None], columns])
         gaps = np.fmin(gaps / spread[columns], 1)
         return np.asarray(gaps[np.arange(_PROBES), np.sqrt(gaps).sum(axis=2).argmin(axis=1)])
 

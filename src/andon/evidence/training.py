@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from andon._arrays import Floats, Ints
+from andon._arrays import Floats, Ints, blocks
 from andon.estimators.base import TrainingSet, class_weights, thinned
+from andon.estimators.predictor import Predictor
 from andon.evidence.folds import Split
 from andon.evidence.study import Study
 
 _MOST_FOLD_ROWS = 200_000
 _LARGE_TABLE_BYTES = 50_000_000
+_PREDICTED_CELLS = 1 << 19
 
 
 def training_set(
@@ -22,6 +24,12 @@ def training_set(
     counts = np.bincount(y, weights, len(study.classes)).astype(np.float64) + earlier_counts
     by_class = class_weights("balanced" if balance else None, study.classes, counts)
     return TrainingSet(X, y, weights, by_class, study.categorical, earlier_counts)
+
+
+def predict_rows(predictor: Predictor, study: Study, rows: Ints) -> Floats:
+    """Block by block, since the tested rows can be a large part of the table."""
+    parts = blocks(len(rows), len(study.inputs), _PREDICTED_CELLS)
+    return np.concatenate([predictor.predict(study.X[rows[part]]) for part in parts])
 
 
 def sampling_notes(split: Split) -> list[str]:

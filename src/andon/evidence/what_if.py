@@ -11,6 +11,7 @@ from andon.evidence.occasions import History
 from andon.evidence.present import Parts, Setting, filled, parts_in_order, present_level
 from andon.evidence.setpoints_results import Plan, SettingAdvice
 from andon.evidence.study import Study
+from andon.evidence.training import predict_rows
 from andon.model.estimate import Estimate
 from andon.model.model import Model
 
@@ -76,7 +77,7 @@ def what_if(
         plan = plans.get(parts.name, Plan())
         if moved := _to_move(model, study, parts, settings, plan):
             cells = min(_UNNAMED_CELLS if settings is None else _CELLS, _ALL_CELLS // len(each))
-            off = 0.0 if measured is None else _off(model, study.X, measured, parts.rows)
+            off = 0.0 if measured is None else _off(model, study, measured, parts.rows)
             grids.append(_grid(model, study, parts, moved, plan, cells, off))
     by = study.products.name if study.products else None
     return WhatIf(by=by, settings_named=settings is not None, grids=(*grids,)) if grids else None
@@ -160,10 +161,10 @@ def _grid(
     )
 
 
-def _off(model: Model, X: Floats, measured: Floats, rows: Ints) -> float:
+def _off(model: Model, study: Study, measured: Floats, rows: Ints) -> float:
     """The model has the level of the whole table, while the setpoints start from today's."""
     rows = rows[-_LEVEL_ROWS:]
-    misses = filled(measured[rows] - model.predictor.predict(X[rows])[:, 0])
+    misses = filled(measured[rows] - predict_rows(model.predictor, study, rows)[:, 0])
     level, noise = present_level(misses, len(rows) // 10), np.diff(misses).std() / np.sqrt(2)
     off = float(misses[-level.span :].mean())
     return off if abs(off) > max(_LEAST_OFF * noise, 2 * level.wandering) else 0.0

@@ -52,7 +52,7 @@ def best_limits(scope: Scope, settings: Mask | None) -> Rule:
         codes=finding.codes,
         wanted=(~finding.defective).astype(np.int64),
         weights=finding.weights,
-        allowed=np.ones_like(finding.categorical) if settings is None else settings,
+        allowed=np.ones_like(finding.bins.categorical) if settings is None else settings,
         gaps_inside=True,
         most_columns=_MOST_COLUMNS,
         least_share=0.01,

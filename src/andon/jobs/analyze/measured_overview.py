@@ -95,7 +95,7 @@ class MeasuredOverview:
     variation: Variation | None
     capability: Capability | None
     defects: Overview | None
-    rows: Ints  # Those that count
+    line: Timeline  # Of the rows that count
 
 
 def take_measured_overview(measured: Measured) -> MeasuredOverview:
@@ -126,14 +126,14 @@ def take_measured_overview(measured: Measured) -> MeasuredOverview:
         ),
         by=target.by,
         products=products,
-        changes=tuple(find_mean_changes(dataset, target, rows)) if is_in_order else (),
+        changes=tuple(find_mean_changes(line, target)) if is_in_order else (),
     )
     defects = None
     if classes := measured.classes:
         tallies = tally_classes(classes, rows[measured.meant[rows]])
         found = {name: count for name, count in tallies.by_defect.items() if count}
         defects = take_overview(dataset, replace(tallies, by_defect=found))
-    return MeasuredOverview(measurement, variation, capable, defects, rows)
+    return MeasuredOverview(measurement, variation, capable, defects, line)
 
 
 def _decimals(deviation: float) -> int:

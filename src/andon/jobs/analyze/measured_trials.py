@@ -1,4 +1,4 @@
-"""Learn a measurement in each fold and from all rows, and find its drivers and rules meanwhile."""
+"""Learn a measurement in each fold and from all rows, and find its rules meanwhile."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -15,10 +15,8 @@ from andon.estimators.base import Measurements
 from andon.estimators.predictor import Predictor
 from andon.evidence.advice import Advice, advise
 from andon.evidence.folds import Fold, Split
-from andon.evidence.measured_drivers import find_drivers
-from andon.evidence.measured_results import MeasuredDriver
 from andon.evidence.study import Study
-from andon.evidence.training import most_threads
+from andon.evidence.training import most_threads, predict_rows
 from andon.model.kinds import MEASURED_KINDS
 from andon.model.levelled import Levelled
 
@@ -43,7 +41,6 @@ def with_ample_folds(split: Split) -> Split:
 class MeasuredOutcome:
     predictor: Predictor
     held_out: Floats  # For the tested rows, less their product's level
-    drivers: tuple[MeasuredDriver, ...]
     advice: Advice | None  # None without limits
 
 
@@ -59,27 +56,25 @@ class MeasuredExperiment:
     def carry_out(
         self, split: Split, settings: Mask | None, progress: Progress, cluster: str | None
     ) -> MeasuredOutcome:
-        unit, has_sizes = self.target.unit, bool(self.target.by)
         tasks: list[Callable[[], Any]] = [
             partial(self.learn, np.arange(len(self.values)), most_rows_learnt(self.study)),
-            partial(find_drivers, self.study, self.values, split.history, unit, has_sizes),
             partial(self.advise, split, settings),
             *(partial(self.test, fold) for fold in split.folds),
         ]
         threads = most_threads(self.study)
         done = run_all(tasks, "Training and testing", progress, threads, cluster=cluster)
-        predictor, drivers, advice, *held_out = done
-        return MeasuredOutcome(self._levelled(predictor), np.concatenate(held_out), drivers, advice)
+        predictor, advice, *held_out = done
+        return MeasuredOutcome(self._levelled(predictor), np.concatenate(held_out), advice)
 
     def learn(self, rows: Ints, most: int) -> Predictor:
         rows = np.sort(np.random.default_rng(self.seed).permutation(rows)[:most])
-        X, weights = self.study.X[rows], np.ones(len(rows))
-        data = Measurements(X, self.values[rows], weights, self.study.categorical)
+        X = self.study.X if len(rows) == len(self.values) else self.study.X[rows]
+        data = Measurements(X, self.values[rows], np.ones(len(rows)), self.study.categorical)
         return MEASURED_KINDS[self.kind](data, self.seed)
 
     def test(self, fold: Fold) -> Floats:
         predictor = self.learn(fold.train, most_rows_learnt(self.study) // 2)
-        return predictor.predict(self.study.X[fold.test])[:, 0]
+        return predict_rows(predictor, self.study, fold.test)[:, 0]
 
     def advise(self, split: Split, settings: Mask | None) -> Advice | None:
         if not (found := self.with_defects()):

@@ -19,7 +19,8 @@ from andon.evidence.study import prepare
 from andon.evidence.warm_up import warm_up
 from andon.jobs.analyze import external_estimators
 from andon.jobs.analyze.conclusion import conclude
-from andon.jobs.analyze.measured import analyze_measurement
+from andon.jobs.analyze.measured import survey_measurement
+from andon.jobs.analyze.measured_conclusion import conclude_measurement
 from andon.jobs.analyze.measured_options import refuse_options_of_measurements, welcome_for
 from andon.jobs.analyze.options import AnalyzeOptions
 from andon.jobs.analyze.overview import take_overview
@@ -52,7 +53,9 @@ def analyze(options: AnalyzeOptions) -> Diagnosis:
     dataset = with_settings(dataset, named_settings(dataset.table, options))
     if measurement := dataset.measurement:
         warm_up(progress, ("bayes", "forest", "network") if options.model == "committee" else ())
-        return analyze_measurement(dataset, measurement, options)
+        survey = survey_measurement(dataset, measurement, options)
+        del dataset  # The survey has all that a model needs of it.
+        return conclude_measurement(survey, options)
     refuse_options_of_measurements(dataset, options)
     if dataset.why_no_target and not dataset.why_no_target.is_constant:
         hint = say(" If it counts defects, name the count of parts with {out_of}.")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, zip_longest
 from time import perf_counter
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,11 +21,12 @@ from andon.evidence.folds import Fold, Split, shuffled_folds
 from andon.evidence.importance import Losses, permutation_importance
 from andon.evidence.scores import Grader
 from andon.evidence.study import Study
-from andon.evidence.training import most_threads, training_set
+from andon.evidence.training import most_threads, predict_rows, training_set
 from andon.jobs.analyze.external_estimators import ExternalEstimator
 from andon.model.kinds import KINDS
 
 BASELINE = "always the commonest class"
+Learnt = TypeVar("Learnt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,15 +89,15 @@ class Experiment:
         learnt, heard = self._learn_all(data)
         commonest = data.class_counts.argmax()
         del data
-        trials, X = {}, self.study.X[fold.test]
+        trials = {}
         for name, (predictor, seconds) in learnt.items():
             start = perf_counter()
-            raw = predictor.predict(X)
+            raw = predict_rows(predictor, self.study, fold.test)
             trials[name] = Trial(raw.argmax(axis=1), seconds, perf_counter() - start)
             if name == self.chosen:
                 details = raw, permutation_importance(predictor, self.study, fold, self.seed)
-        trials[BASELINE] = Trial(np.full(len(X), commonest))
-        del learnt, X
+        trials[BASELINE] = Trial(np.full(len(fold.test), commonest))
+        del learnt
         answers = self._decide(shuffled, heard) if shuffled else np.arange(0)
         return FoldResult(trials, *details, answers)
 
@@ -107,12 +108,14 @@ class Experiment:
         learners: dict[str, Any] = {name: self._learner(name) for name in KINDS}
         learners |= {external.name: external for external in self.external_estimators}
         committee = learners.pop("committee")
+        heard, seconds = _timed(committee.audition, data)  # First, while few models take memory
         learnt = {name: _timed(learner.learn, data) for name, learner in learners.items()}
         ready = [(learners[name], learnt[name][0]) for name in KINDS if name in learnt]
-        start, heard = perf_counter(), committee.audition(data)
-        blend, seconds = committee.learn(data, ready, heard), perf_counter() - start
+        blend, more = _timed(partial(committee.learn, ready=ready, heard=heard), data)
         members = blend.members
-        seconds += sum(time for own, time in learnt.values() if any(own is m for m in members))
+        seconds += more + sum(
+            time for own, time in learnt.values() if any(own is m for m in members)
+        )
         return {"committee": (blend, seconds), **learnt}, heard
 
     def learn(self, name: str) -> Predictor:
@@ -124,21 +127,19 @@ class Experiment:
 
     def _decide(self, fold: Fold, heard: Audition | None) -> Ints:
         """The chosen classifier's answers alone."""
-        learner, data = (
-            self._learner(self.chosen),
-            training_set(self.study, fold.train, self.balance),
-        )
+        learner = self._learner(self.chosen)
+        data = training_set(self.study, fold.train, self.balance)
         predictor = (
             learner.learn(data, heard=heard)
             if isinstance(learner, CommitteeLearner)
             else learner.learn(data)
         )
-        raw = predictor.predict(self.study.X[fold.test])
-        decided: Ints = raw.argmax(axis=1)
+        del data
+        decided: Ints = predict_rows(predictor, self.study, fold.test).argmax(axis=1)
         return decided
 
 
-def _timed(learn: Callable[[TrainingSet], Predictor], data: TrainingSet) -> tuple[Predictor, float]:
+def _timed(learn: Callable[[TrainingSet], Learnt], data: TrainingSet) -> tuple[Learnt, float]:
     start = perf_counter()
     return learn(data), perf_counter() - start
 
