@@ -164,3 +164,21 @@ def test_bins_side_by_side_are_those_of_the_joined_table():
         for own in (X, X[:, :1], X[:, 1:])
     )
     assert_array_equal(first.beside(rest).points, whole.points)
+
+
+def test_an_excerpt_reads_as_a_copy_does_and_cannot_be_written():
+    _, X = readings(9, 3)
+    ours, copy = excerpt(X, np.array([7, 2, 4])), X[[7, 2, 4]]
+    for use in (
+        np.isnan,
+        np.fmax.reduce,
+        list,
+        lambda own: own == copy,
+        lambda own: np.ones(3) @ (1 - own),
+        lambda own: np.vstack([own, own.T]),
+        lambda own: own.take(np.array([2, 0]), axis=1),
+        lambda own: own[np.array([True, False, True])],
+    ):
+        assert_array_equal(use(ours), use(copy))
+    with pytest.raises(TypeError):
+        ours += 1

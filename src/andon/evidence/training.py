@@ -5,6 +5,7 @@ import numpy as np
 from andon._arrays import Floats, Ints, blocks
 from andon.estimators.base import TrainingSet, class_weights, thinned
 from andon.estimators.predictor import Predictor
+from andon.evidence.excerpts import excerpt
 from andon.evidence.folds import Split
 from andon.evidence.study import Study
 
@@ -20,7 +21,7 @@ def training_set(
     X, y, weights = study.X, study.y, np.ones(len(study.y))
     if rows is not None:
         rows, weights = thinned(rows, y, _MOST_FOLD_ROWS)
-        X, y = X[rows], y[rows]
+        X, y = excerpt(X, rows), y[rows]
     counts = np.bincount(y, weights, len(study.classes)).astype(np.float64) + earlier_counts
     by_class = class_weights("balanced" if balance else None, study.classes, counts)
     return TrainingSet(X, y, weights, by_class, study.categorical, earlier_counts)
@@ -42,5 +43,5 @@ def sampling_notes(split: Split) -> list[str]:
 
 
 def most_threads(study: Study) -> int | None:
-    """Each thread holds a copy of its fold, so a large table gets few."""
+    """Each thread needs about as much memory as its fold, so a large table gets few."""
     return 2 if study.X.nbytes > _LARGE_TABLE_BYTES else None

@@ -14,7 +14,7 @@ Scaling = Literal["robust", "standard", "range"]
 SCALINGS = get_args(Scaling)
 NUMBER, IS_GAP, EQUALS = range(3)
 _MOST_CATEGORIES = 64
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS, _CELLS_TOGETHER = 20_000, 1 << 19
 _ROBUST_LIMIT = 3.0
 _TRIM = 0.02
 FAR = 1e12  # Keeps any reading finite in single precision.
@@ -37,7 +37,12 @@ class Inputs:
 
     def encode(self, X: Floats, dtype: type) -> Array:
         encoded: Array = np.empty((len(X), len(self.column)), dtype=dtype)
-        _encode(X, self.column, self.kind, self.centre, self.scale, self.squash, encoded)
+        how = self.column, self.kind, self.centre, self.scale, self.squash
+        if X.size <= _CELLS_TOGETHER:
+            _encode(X[:], *how, encoded)
+        else:  # A large fold is not held whole.
+            for rows in blocks(len(X), X.shape[1], _CELLS_TOGETHER):
+                _encode(X[rows], *how, encoded[rows])
         return encoded
 
     def only(self, part: slice) -> Self:
@@ -66,7 +71,8 @@ def learn_inputs(
     values, gaps = kept or np.ones((2, X.shape[1]), np.bool_)
     used, is_number = X if values.all() else X[:, values], ~categorical[values]
     sample = row_sample(len(X), _SAMPLE_ROWS)
-    low, high = np.nan_to_num(np.fmin.reduce(used)), np.nan_to_num(np.fmax.reduce(used))
+    low, high, has_gaps = _extents(X)
+    low, high = np.nan_to_num(low[values]), np.nan_to_num(high[values])
     centre, spread = np.hstack(
         [
             _centre_and_spread(used[sample, part], low[part], high[part], scaling)
@@ -74,7 +80,7 @@ def learn_inputs(
         ]
     )
     numbers = np.flatnonzero(values & ~categorical)
-    with_gaps = np.flatnonzero(np.isnan(X).any(axis=0) & gaps & ~categorical)
+    with_gaps = np.flatnonzero(has_gaps & gaps & ~categorical)
     category_column, categories = category_inputs(X, weights, values & categorical)
     sizes = [len(numbers), len(with_gaps), len(categories)]
     flags = np.ones(sizes[1] + sizes[2])
@@ -93,6 +99,16 @@ def category_inputs(X: Floats, weights: Floats, categorical: Mask) -> tuple[Ints
     columns = np.flatnonzero(categorical)
     values = [commonest_values(X[:, column], weights, _MOST_CATEGORIES) for column in columns]
     return columns.repeat([len(own) for own in values]), np.concatenate([np.zeros(0), *values])
+
+
+def _extents(X: Floats) -> tuple[Floats, Floats, Mask]:
+    """Each column's least and greatest value, and whether it has gaps."""
+    (low, high), has_gaps = np.full((2, X.shape[1]), np.nan), np.zeros(X.shape[1], np.bool_)
+    for rows in blocks(len(X), X.shape[1]):
+        own = X[rows]
+        low, high = np.fmin(low, np.fmin.reduce(own)), np.fmax(high, np.fmax.reduce(own))
+        has_gaps |= np.isnan(own).any(axis=0)
+    return low, high, has_gaps
 
 
 def _centre_and_spread(

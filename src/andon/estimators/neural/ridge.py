@@ -69,9 +69,16 @@ def _best_solution(pieces: Iterable[Floats], wanted: Floats, y: Floats) -> Float
     solutions = _solved(diagonal + penalties, beside, turned)
     sizes = penalties[:, 0] * (solutions**2).sum(axis=1)
     errors = penalties[:, 0] * sizes if wanted is y else y @ y - solutions @ turned - sizes
-    free_rows = len(y) - 1 - _CAUTION * (spreads / (spreads + penalties)).sum(axis=1)
+    return _reflected(
+        solutions[best_penalty(penalties, spreads, errors, len(y))], reflections[::-1]
+    )
+
+
+def best_penalty(penalties: Floats, spreads: Floats, errors: Floats, n_rows: int) -> int:
+    """The place of the one whose mean squared error is least for the rows that it leaves free."""
+    free_rows = n_rows - 1 - _CAUTION * (spreads / (spreads + penalties)).sum(axis=1)
     scores = np.where(free_rows > 0, errors.clip(min=0) / free_rows.clip(min=1e-9) ** 2, np.inf)
-    return _reflected(solutions[scores.argmin() if free_rows[-1] > 0 else -1], reflections[::-1])
+    return int(scores.argmin()) if free_rows[-1] > 0 else -1
 
 
 def _products(pieces: Iterable[Floats], size: int) -> Floats:

@@ -40,14 +40,14 @@ class ExternalEstimator:
         from sklearn.utils.validation import has_fit_parameter
 
         takes_gaps = get_tags(self.estimator).input_tags.allow_nan
-        empty = np.isnan(data.X).all(axis=0)
+        empty = np.isnan(X := np.asarray(data.X)).all(axis=0)
         for_numbers = "passthrough" if takes_gaps else SimpleImputer(strategy="median")
         prepare = make_column_transformer(
             (OneHotEncoder(handle_unknown="ignore", max_categories=64), data.categorical),
             (for_numbers, ~data.categorical & ~empty),
             sparse_threshold=0,
         )
-        X, estimator = prepare.fit_transform(data.X), clone(self.estimator)
+        X, estimator = prepare.fit_transform(X), clone(self.estimator)
         after = np.ones(data.n_classes)
         parameters = estimator.get_params().items()
         weighs_itself = any(name.endswith("class_weight") and value for name, value in parameters)

@@ -14,6 +14,7 @@ from andon.dataset.target import Measurement, Target
 from andon.estimators.base import Measurements
 from andon.estimators.predictor import Predictor
 from andon.evidence.advice import Advice, advise
+from andon.evidence.excerpts import excerpt
 from andon.evidence.folds import Fold, Split
 from andon.evidence.study import Study
 from andon.evidence.training import most_threads, predict_rows
@@ -68,7 +69,7 @@ class MeasuredExperiment:
 
     def learn(self, rows: Ints, most: int) -> Predictor:
         rows = np.sort(np.random.default_rng(self.seed).permutation(rows)[:most])
-        X = self.study.X if len(rows) == len(self.values) else self.study.X[rows]
+        X = self.study.X if len(rows) == len(self.values) else excerpt(self.study.X, rows)
         data = Measurements(X, self.values[rows], np.ones(len(rows)), self.study.categorical)
         return MEASURED_KINDS[self.kind](data, self.seed)
 
