@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Floats, Ints, Mask, blocks
 from andon.estimators.predictor import require, require_array
 from andon.model.columns import Input
 from andon.model.product_ranges import each_product, product_places
@@ -29,11 +29,12 @@ class Runs:
         n_products = 0 if by is None else len(inputs[by].categories)
         longest = np.zeros((n_products + 1, len(inputs)), dtype=np.int64)
         for place, rows in each_product(product_places(X, by, n_products)):
-            latest = X[rows[np.argsort(periods[rows], kind="stable")[-_SAMPLE_ROWS:]]]
-            for j, cells in enumerate(latest.T):
-                values = cells[~np.isnan(cells)]
-                if not inputs[j].categories and len(np.unique(values)) > _MOST_LEVELS:
-                    longest[place, j] = _run_lengths(values).max()
+            latest = rows[np.argsort(periods[rows], kind="stable")[-_SAMPLE_ROWS:]]
+            for part in blocks(len(inputs), len(latest), least=8):
+                for j, cells in enumerate(X[latest, part].T, part.start):
+                    values = cells[~np.isnan(cells)]
+                    if not inputs[j].categories and len(np.unique(values)) > _MOST_LEVELS:
+                        longest[place, j] = _run_lengths(values).max()
         return cls(by, longest)
 
     def stuck(self, X: Floats, among: Mask) -> Iterator[tuple[int, Mask]]:

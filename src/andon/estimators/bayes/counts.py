@@ -46,6 +46,14 @@ class BinCounts:
         scores = np.empty((4 * len(self._evidence), len(X)))
         for rows in blocks(len(X), X.shape[1], least=128):
             _add_evidence(self.bins.codes(X[rows]), self._evidence, scores, rows.start)
+        return self._from_scores(scores)
+
+    def from_codes(self, codes: Codes) -> Floats:
+        scores = np.empty((4 * len(self._evidence), codes.shape[1]))
+        _add_evidence(codes, self._evidence, scores, 0)
+        return self._from_scores(scores)
+
+    def _from_scores(self, scores: Floats) -> Floats:
         with np.errstate(divide="ignore"):
             return softmax(scores[: len(self.prior)].T + np.log(self.prior))
 

@@ -53,7 +53,7 @@ def learn_committee(data: Measurements, random_state: Seed) -> Blend:
     weights[weights < _LEAST_WEIGHT] = 0
     weights[:2] /= 2
     weights[-1] += weights[:2].sum()
-    growth = min(np.sqrt(len(data.X) / len(splits[0].training.X)), _MOST_GROWTH)
+    growth = min(np.sqrt(len(data.X) / np.count_nonzero(folds)), _MOST_GROWTH)
     kept = np.flatnonzero(weights[:-1])
     fitted = run_all([partial(members[n].learn, data, line, best[n], growth) for n in kept])
     fitted += [line] if weights[-1] else []
@@ -62,14 +62,23 @@ def learn_committee(data: Measurements, random_state: Seed) -> Blend:
 
 @dataclass(frozen=True, slots=True)
 class _Split:
-    training: Measurements
-    test: Measurements
+    """Its two sides are copied only while in use, since a wide table's copies would pile up."""
+
+    data: Measurements
+    is_tested: Mask
     line: Predictor
 
     @classmethod
     def of(cls, data: Measurements, is_tested: Mask) -> Self:
-        training = data.take(np.flatnonzero(~is_tested))
-        return cls(training, data.take(np.flatnonzero(is_tested)), fit_ridge(training))
+        return cls(data, is_tested, fit_ridge(data.take(np.flatnonzero(~is_tested))))
+
+    @property
+    def training(self) -> Measurements:
+        return self.data.take(np.flatnonzero(~self.is_tested))
+
+    @property
+    def test(self) -> Measurements:
+        return self.data.take(np.flatnonzero(self.is_tested))
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,7 +124,10 @@ def _other_half(data: Measurements, line: Predictor) -> Measurements:
 def _held_out_misses(trial: Callable[[_Split], Floats], splits: list[_Split]) -> Floats:
     """Return (stages, held-out rows), each miss times the root of its row's weight."""
     return np.hstack(
-        [(trial(split) - split.test.values) * np.sqrt(split.test.weights) for split in splits]
+        [
+            (trial(s) - s.data.values[s.is_tested]) * np.sqrt(s.data.weights[s.is_tested])
+            for s in splits
+        ]
     )
 
 

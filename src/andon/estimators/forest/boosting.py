@@ -103,6 +103,6 @@ def stages(plan: Plan) -> Ints:
 
 def staged_predictions(forest: Forest, n_trees: Ints, X: Floats) -> Floats:
     """Return (stages, rows): what the first so many trees predict."""
-    groups = np.split(forest.roots, n_trees)[:-1]
-    parts = [replace(forest, roots=roots, base=np.zeros(1)).predict(X)[:, 0] for roots in groups]
+    groups, codes = np.split(forest.roots, n_trees)[:-1], forest.bins.codes(X)
+    parts = [replace(forest, roots=own, base=np.zeros(1)).from_codes(codes)[:, 0] for own in groups]
     return np.asarray(forest.base + np.cumsum(parts, axis=0))

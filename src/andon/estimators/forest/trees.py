@@ -44,12 +44,16 @@ class Forest:
         return packed >> COLUMN_BIT & COLUMN_MASK, packed >> FIRST_BIT & GAP, packed & GAP, child
 
     def predict(self, X: Floats) -> Floats:
-        sums = np.empty((len(X), len(self.base)))
+        parts = blocks(len(X), cells=_ROWS_TOGETHER)
+        if not parts[1:]:
+            return self.from_codes(self.bins.codes(X))
+        return np.concatenate([self.predict(X[rows]) for rows in parts])
+
+    def from_codes(self, codes: Codes) -> Floats:
+        sums = np.empty((codes.shape[1], len(self.base)))
         sums[:] = self.base
-        for rows in blocks(len(X), cells=_ROWS_TOGETHER):
-            room = np.empty((2, rows.stop - rows.start), dtype=np.uint64)
-            codes = self.bins.codes(X[rows])
-            _add_leaves(codes, self.roots, self.nodes, self.leaves, room, sums[rows])
+        room = np.empty((2, len(sums)), dtype=np.uint64)
+        _add_leaves(codes, self.roots, self.nodes, self.leaves, room, sums)
         if len(self.class_weights):
             return as_shares(sums * self.class_weights)
         return softmax(sums) if len(self.base) > 1 else sums
