@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import polars as pl
 
-from andon._arrays import Floats, Ints, Mask
+from andon._arrays import Floats, Ints, Mask, blocks
 from andon.dataset.good import sense
 from andon.dataset.groups import Groups, places_of
 from andon.dataset.numbers import is_sorted, step_of, tamed
@@ -56,7 +56,7 @@ def _alike_parts(sample: pl.DataFrame, values: Floats, by: str | None) -> Iterat
     """All parts, and those of one product, since each may have a nominal of its own."""
     if not by:
         yield np.ones(len(values), np.bool_)
-    few = [by] if by else [c.name for c in sample if 1 < c.n_unique() <= _MOST_PRODUCTS]
+    few = [by] if by else [c.name for c in sample if 1 < _count_values(c) <= _MOST_PRODUCTS]
     places = [places_of(sample[name]) for name in few]
     for own in sorted(places, key=lambda own: -Groups.of(own, values).explained)[:2]:
         largest = own + 1 == np.bincount(own + 1).argmax()
@@ -64,9 +64,20 @@ def _alike_parts(sample: pl.DataFrame, values: Floats, by: str | None) -> Iterat
             yield largest
 
 
+def _cells(column: pl.Series) -> Floats:
+    """Numbers that are equal where the cells are. On a single column NumPy is far the quicker."""
+    cells = as_numbers(column) if column.dtype.is_numeric() else places_of(column)
+    return np.fmin(cells, np.inf)  # Gaps then equal each other.
+
+
+def _count_values(column: pl.Series) -> int:
+    return len(np.unique(_cells(column)))
+
+
 def _is_held(column: pl.Series) -> bool:
     """A setting stays for a while. A grade flips from part to part near its limit."""
-    stays = column.head(_ROWS).rle().struct.unnest()["len"].to_numpy()
+    cells = _cells(column.head(_ROWS))
+    stays = np.diff(np.flatnonzero(cells[1:] != cells[:-1]), prepend=-1, append=len(cells) - 1)
     return bool((stays <= 2).mean() < 0.1)
 
 
@@ -79,7 +90,7 @@ def _reason(
     inputs: Sequence[pl.Series],
 ) -> str | None:
     """`order` sorts `y`, and `step` is its rounding."""
-    if len(y) < _FEWEST_ROWS or not step or (n_values := column.n_unique()) < 2:
+    if len(y) < _FEWEST_ROWS or not step or (n_values := _count_values(column)) < 2:
         return None
     if is_reading := column.dtype.is_numeric() and n_values > 4 and not is_held:
         numbers = as_numbers(column)
@@ -146,7 +157,7 @@ def _formula(numbers: Sequence[pl.Series], y: Floats) -> list[str]:
     terms = _exact_terms(table, steps**2 / 12)
     if not terms and (is_positive := table.min(axis=0) > 0)[0]:
         table[:, ~is_positive] = 1
-        relative = ((steps / table) ** 2).mean(axis=0)
+        relative = steps**2 * (table**-2).mean(axis=0)
         terms = _exact_terms(np.log(table, out=table), relative / 12)
     return [names[place - 1] for place in terms] if len(terms) > 1 else []
 
@@ -165,27 +176,28 @@ def _rounding(values: Floats) -> float:
 
 def _exact_terms(table: Floats, roundings: Floats) -> list[int]:
     """Add the column that helps most to give the first, until only rounding variance is left."""
-    table = table - table.mean(axis=0)
-    left, terms, whole = table.copy(), list[int](), (table**2).sum(axis=0)
+    means, terms = table.mean(axis=0), list[int]()
+    left, y = table - means, table[:, 0] - means[0]
+    whole = np.einsum("ij,ij->j", left, left)
     for _ in range(min(_MOST_TERMS, table.shape[1] - 1, len(table) // _FEWEST_ROWS)):
         sizes = np.einsum("ij,ij->j", left, left)
         gains = (left[:, 0] @ left) ** 2 / np.where(sizes > 1e-12 * whole, sizes, np.inf)
         terms.append(best := int(gains[1:].argmax()) + 1)
         if not gains[best]:
             break
-        left -= np.outer(left[:, best], left[:, best] @ left / sizes[best])
+        taken = left[:, best].copy()
+        for part in blocks(table.shape[1], len(table)):
+            left[:, part] -= np.outer(taken @ left[:, part] / sizes[best], taken).T
         if left[:, 0] @ left[:, 0] > _MOST_LEFT * whole[0]:
             continue
-        rows, kept = table[:, terms], np.ones(len(table), np.bool_)
+        rows, kept = table[:, terms] - means[terms], np.ones(len(table), np.bool_)
         for _ in range(3):
             own = np.column_stack([rows, np.ones(len(rows))])
-            weights = np.linalg.lstsq(own[kept], table[kept, 0])[0]
-            misses = np.abs(table[:, 0] - own @ weights)
+            weights = np.linalg.lstsq(own[kept], y[kept])[0]
+            misses = np.abs(y - own @ weights)
             kept = misses <= np.quantile(misses, 1 - _STRAYS, method="higher")
         rounding = roundings[0] + weights[:-1] ** 2 @ roundings[terms]
-        if (misses[kept] ** 2).mean() <= min(
-            rounding + 1e-12 * table[:, 0].var(), _EXACT * table[:, 0].var()
-        ):
+        if (misses[kept] ** 2).mean() <= min(rounding + 1e-12 * y.var(), _EXACT * y.var()):
             sizes = weights[:-1] ** 2 * rows.var(axis=0)
             return [term for term, size in zip(terms, sizes, strict=True) if size > rounding]
     return []
