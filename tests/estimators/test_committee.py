@@ -9,11 +9,14 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from andon import (
     CommitteeClassifier,
+    ForestClassifier,
     NaiveBayesClassifier,
+    NeuralClassifier,
     TreeClassifier,
 )
 from andon.estimators.committee.weighing import Audition, Weighing
 from andon.estimators.forest.learner import ForestLearner
+from andon.estimators.forest.trees import Forest
 from andon.estimators.neural.learner import NetworkLearner
 
 MEMORISER = TreeClassifier(max_leaves=None, pruning=0, smoothing=0)
@@ -43,7 +46,7 @@ def test_the_forest_stays_only_where_it_earns_its_place():
     committee = CommitteeClassifier(random_state=0)
     assert committee.fit(X[:2000, :2], board[:2000]).score(X[2000:, :2], board[2000:]) > 0.9
     assert type(committee.predictor_.members[-1]).__name__ == "Forest"
-    assert len(committee.fit(X, plane).predictor_.members) == 3
+    assert not any(isinstance(own, Forest) for own in committee.fit(X, plane).predictor_.members)
     committee.predictor_.check(12, 2)
 
 
@@ -65,11 +68,22 @@ def test_on_a_tall_table_idle_members_do_not_learn_all_rows(monkeypatch):
     assert committee.score(X, limit) > 0.995
 
 
+def test_on_a_tall_table_boosted_trees_stay_where_they_help():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80_000, 30))
+    y = X[:, 0] * X[:, 1] + rng.normal(0, 0.3, len(X)) > 0.7
+    known, new = (X[:60_000], y[:60_000]), (X[60_000:], y[60_000:])
+    committee = CommitteeClassifier(random_state=0).fit(*known)
+    (trees,) = [own for own in committee.predictor_.members if isinstance(own, Forest)]
+    assert committee.score(*new) > (trees.predict(new[0]).argmax(axis=1) == new[1]).mean()
+
+
 def test_a_rare_class_is_not_lost_to_members_that_overfit():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(12_000, 10))
     y = X[:, 0] + X[:, 1] + 2 * rng.normal(size=12_000) > 3.8
-    committee = CommitteeClassifier(class_weight="balanced", random_state=0)
+    learners = [TreeClassifier(), NeuralClassifier(), ForestClassifier(boosting=True)]
+    committee = CommitteeClassifier(members=learners, class_weight="balanced", random_state=0)
     caught = committee.fit(X[:2000], y[:2000]).predict(X[2000:])[y[2000:]].mean()
     members = [member.predict(X[2000:][y[2000:]]) for member in committee.predictor_.members]
     assert min(own.argmax(axis=1).mean() for own in members) < 0.4 < 0.6 < caught

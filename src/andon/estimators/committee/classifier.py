@@ -16,11 +16,12 @@ class CommitteeClassifier(CommitteeLearner, Classifier):
     members : sequence of Andon classifiers, or None
         None is a tree, naive Bayes and a network. With the usual weights, boosted trees join
         them, and so does a forest for up to 10,000 rows, and neuro-fuzzy rules for over 100
-        columns. Trees that add little are left out. The committee's `class_weight`,
-        `categorical_features` and `random_state` replace those of its members.
+        columns, and a linear discriminant for up to 300. Those of them that add little are left
+        out. The committee's `class_weight`, `categorical_features` and `random_state` replace
+        those of its members.
     weights : sequence of float, or None
-        The starting weights. None is 1 : 1 : 5 : 9 and then 6 for the forest and 4 for the rules,
-        or equal for `members` of your own.
+        The starting weights. None is 1 : 1 : 5 : 12 and then 9 for the forest, 4 for the rules and
+        0 for the discriminant, or equal for `members` of your own.
     learn_weights : bool
         False gives the mean with the starting weights, and trains up to twice as fast.
     categorical_features : column numbers or mask

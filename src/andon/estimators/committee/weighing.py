@@ -22,6 +22,7 @@ _WEIGHT_PULL, _TILT_PULL = 1500.0, 1.5  # Towards the start, as 1 / variance
 _LEARNT_TILT_PULL = 100.0  # A few new rows must not undo what many old ones showed.
 _FADING_ROWS = 150  # With many more rows than this, the start of the weights hardly counts.
 _USUAL_MISS = 0.25  # The probability that the best member gives to wrong classes
+_CLEAR_LEAD = 8.0  # In log likelihood: odds of about 3,000 to 1
 _NEVER = 1e-100  # The share of a class without rows
 _NEWTON_STEPS, _SETTLED = 12, 0.01
 
@@ -83,6 +84,15 @@ class Audition:
     def least_loss(self) -> float:
         """The log loss of the held-out rows, with the best weights."""
         return float(-(self.truth * np.log(self._shares(self.weigh()) + _NEVER)).sum())
+
+    def led_by(self, member: int) -> Self:
+        """Start from this member alone, if the rows show that to be far the better start.
+
+        The pull keeps luck from moving the weights, but would also hold back a member that is the
+        only one to see the cause.
+        """
+        alone = replace(self, start=replace(self.start, weights=np.eye(len(self.odds))[member]))
+        return alone if alone.least_loss() + _CLEAR_LEAD < self.least_loss() else self
 
     def _shares(self, weighing: Weighing) -> Floats:
         """Return (classes, rows), for classes as common as they are in these rows."""
