@@ -22,7 +22,7 @@ _WEIGHT_PULL, _TILT_PULL = 1500.0, 1.5  # Towards the start, as 1 / variance
 _LEARNT_TILT_PULL = 100.0  # A few new rows must not undo what many old ones showed.
 _FADING_ROWS = 150  # With many more rows than this, the start of the weights hardly counts.
 _USUAL_MISS = 0.25  # The probability that the best member gives to wrong classes
-_CLEAR_LEAD = 8.0  # In log likelihood: odds of about 3,000 to 1
+_CLEAR_LEAD = 15.0  # In log likelihood. The short trials of the others can lose 10 by luck.
 _NEVER = 1e-100  # The share of a class without rows
 _NEWTON_STEPS, _SETTLED = 12, 0.01
 
