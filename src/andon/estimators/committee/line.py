@@ -29,7 +29,8 @@ class LineLearner(Learner):
 
     @staticmethod
     def suits(n_rows: int, categorical: Mask) -> bool:
-        return 1 < np.count_nonzero(~categorical) <= min(n_rows / _ROWS_PER_COLUMN, _MOST_COLUMNS)
+        n_numbers = int(np.count_nonzero(~categorical))
+        return 1 < n_numbers <= min(n_rows / _ROWS_PER_COLUMN, _MOST_COLUMNS)
 
     def learn(self, data: TrainingSet) -> Network:
         with one_thread():
@@ -63,7 +64,7 @@ class LineLearner(Learner):
 
 
 def _inverse(covariance: Floats) -> Floats:
-    return np.linalg.inv(covariance + _JITTER * np.eye(len(covariance)))
+    return np.asarray(np.linalg.inv(covariance + _JITTER * np.eye(len(covariance))), np.float64)
 
 
 def _needed_columns(covariance: Floats, products: Floats, variance: float, n_rows: int) -> Ints:
