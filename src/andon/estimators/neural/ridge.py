@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from andon._arrays import Floats
 from andon.estimators.base import Measurements
 from andon.estimators.neural.inputs import learn_inputs
 from andon.estimators.neural.layers import Network
@@ -26,11 +27,16 @@ def fit_ridge(data: Measurements) -> Network:
     is_wide = Z.shape[1] > n_rows
     spreads, axes = np.linalg.eigh(Z @ Z.T if is_wide else Z.T @ Z)
     along = y @ axes * np.sqrt(spreads.clip(min=0)) if is_wide else y @ Z @ axes
-    totals = spreads.clip(min=0) + _PENALTIES
-    errors = y @ y - (along**2 * (totals + _PENALTIES) / totals**2).sum(axis=1)
-    free_rows = n_rows - 1 - _CAUTION * (1 - _PENALTIES / totals).sum(axis=1)
-    scores = np.where(free_rows > 0, errors.clip(min=0) / free_rows.clip(min=1e-9) ** 2, np.inf)
-    chosen = totals[scores.argmin() if free_rows[-1] > 0 else -1]
+    chosen = penalised_spreads(spreads, along**2, y @ y, n_rows)
     slopes = axes @ (y @ axes / chosen) @ Z if is_wide else axes @ (along / chosen)
     weights = np.append(slopes, data.mean - centre @ slopes)
     return Network(inputs, np.array([len(slopes), 1], dtype=np.int64), weights, "relu", "linear")
+
+
+def penalised_spreads(spreads: Floats, products: Floats, variance: float, n_rows: int) -> Floats:
+    """Add the best penalty. `products` are the squared covariances of each axis with the target."""
+    totals = spreads.clip(min=0) + _PENALTIES
+    errors = variance - (products * (totals + _PENALTIES) / totals**2).sum(axis=1)
+    free_rows = n_rows - 1 - _CAUTION * (1 - _PENALTIES / totals).sum(axis=1)
+    scores = np.where(free_rows > 0, errors.clip(min=0) / free_rows.clip(min=1e-9) ** 2, np.inf)
+    return np.asarray(totals[scores.argmin() if free_rows[-1] > 0 else -1])
