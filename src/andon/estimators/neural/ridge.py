@@ -70,11 +70,18 @@ def _best_solution(pieces: Iterable[Floats], wanted: Floats, y: Floats) -> Float
     sizes = penalties[:, 0] * (solutions**2).sum(axis=1)
     errors = penalties[:, 0] * sizes if wanted is y else y @ y - solutions @ turned - sizes
     return _reflected(
-        solutions[best_penalty(penalties, spreads, errors, len(y))], reflections[::-1]
+        solutions[_best_penalty(penalties, spreads, errors, len(y))], reflections[::-1]
     )
 
 
-def best_penalty(penalties: Floats, spreads: Floats, errors: Floats, n_rows: int) -> int:
+def penalised_spreads(spreads: Floats, products: Floats, variance: float, n_rows: int) -> Floats:
+    """Add the best penalty. `products` are the squared covariances of each axis with the target."""
+    totals = spreads.clip(min=0) + _PENALTIES
+    errors = variance - (products * (totals + _PENALTIES) / totals**2).sum(axis=1)
+    return np.asarray(totals[_best_penalty(_PENALTIES, spreads.clip(min=0), errors, n_rows)])
+
+
+def _best_penalty(penalties: Floats, spreads: Floats, errors: Floats, n_rows: int) -> int:
     """The place of the one whose mean squared error is least for the rows that it leaves free."""
     free_rows = n_rows - 1 - _CAUTION * (spreads / (spreads + penalties)).sum(axis=1)
     scores = np.where(free_rows > 0, errors.clip(min=0) / free_rows.clip(min=1e-9) ** 2, np.inf)
