@@ -15,7 +15,6 @@ from andon.evidence.advice import advise
 from andon.evidence.folds import plan_split
 from andon.evidence.study import prepare
 from andon.jobs.analyze.options import AnalyzeOptions
-from andon.model.combinations import extended
 from andon.model.rules import Rule
 
 FRESH = 60_000
@@ -52,7 +51,7 @@ def stated_and_fresh(kind, seed):
     if advice.window:
         yield "Window", advice.window.inside, bad[Rule(advice.limits.conditions).holds(X)].mean()
     for rule, saved in zip(advice.rules, advice.saved_rules, strict=True):
-        yield "Rule", rule.held_out, bad[saved.rule.holds(extended(X, advice.combinations))].mean()
+        yield "Rule", rule.held_out, bad[saved.rule.holds(X, advice.combinations)].mean()
 
 
 def main(n_seeds):

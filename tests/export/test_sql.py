@@ -11,7 +11,6 @@ from andon.errors import InputError
 from andon.export.run import export_model
 from andon.export.sql.dialects import DIALECTS
 from andon.model.columns import encode, find_inputs
-from andon.model.combinations import extended
 from andon.model.promise import Promise
 from andon.model.rules import Condition, Rule, SavedRule
 from andon.model.window import ProcessWindow, ProductLimits
@@ -67,8 +66,8 @@ def encoded(model, parts):
 
 def assert_same_rules_and_window(got, model, parts):
     matches = got.select(f"rule_{n + 1}" for n in range(len(model.rules))).to_numpy()
-    X = extended(encoded(model, parts), model.combinations)
-    holding = [saved.rule.holds(X) for saved in model.rules]
+    X = encoded(model, parts)
+    holding = [saved.rule.holds(X, model.combinations) for saved in model.rules]
     np.testing.assert_array_equal(matches, np.reshape(holding, (-1, len(X))).T)
     # Python also quotes the reading.
     broken = model.predict(parts)["outside_window"].str.replace_all(r" is \S+( °C)? but ", " ")

@@ -60,7 +60,3 @@ def combinations_of(columns: Sequence[int], inputs: Sequence[Input]) -> list[Com
         elif all(0 <= c.low < _LEAST_SPREAD * c.high for c in (a, b)):
             found.append(Combination(i, "×", j))
     return found
-
-
-def extended(X: Floats, combined: Sequence[Combination]) -> Floats:
-    return np.column_stack([X, *(combination.of(X) for combination in combined)])

@@ -1,5 +1,6 @@
 """A fitted committee: its members and the weight of each."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -28,7 +29,10 @@ class Blend:
         return len(self.offsets) > 0
 
     def predict(self, X: Floats) -> Floats:
-        answers = (member.predict(X) for member in self.members)
+        return self.combine(member.predict(X) for member in self.members)
+
+    def combine(self, by_member: Iterable[Floats]) -> Floats:
+        answers = iter(by_member)
         if self.is_product:  # Classes first, since NumPy is slow along a short last axis.
             answers = (np.log(np.add(own.T, self.floors[:, None], order="C")) for own in answers)
         blended: Floats = self.weights[0] * next(answers)

@@ -50,9 +50,9 @@ class Audition:
     fitted: list[Predictor]  # Each member as it was in the last fold
     odds: Floats  # (members, classes, rows): log(probability / the class's share + floor)
     truth: Floats  # (classes, rows): in its own class, what a row counts for; 1 on average
+    pull: float
     start: Weighing
     n_rows: int  # That the members were offered
-    pull: float
     tilt_pull: float = _TILT_PULL
 
     def of(self, members: list[int]) -> Self:
@@ -115,7 +115,7 @@ def _derivatives(shares: Floats, odds: Floats, truth: Floats) -> tuple[Floats, F
 def audition(members: Sequence[Training], weights: Floats, data: TrainingSet) -> Audition | None:
     """`weights` are those to start from. None if the rows are too few to hold some out."""
     sample = data.thinned(MOST_ROWS)
-    folds, prior = _inner_folds(sample), data.prior.clip(min=_NEVER)
+    folds = _inner_folds(sample)
     if len(np.unique(folds)) < FOLDS:
         return None
     answers = np.zeros((len(members), data.n_classes, len(folds)))
@@ -127,33 +127,44 @@ def audition(members: Sequence[Training], weights: Floats, data: TrainingSet) ->
         fitted = [member(training) for member in members]
         del training  # A wide table's copies would pile up.
         answers[:, :, held_out] = [predictor.predict(sample.X[held_out]).T for predictor in fitted]
-        shares = as_shares(importance * (folds <= fold))
-        n_effective = 1 / max(float(shares @ shares), 1e-300)
-        if n_effective >= _AMPLE_ROWS:
+        if _effective_rows(shares := as_shares(importance * (folds <= fold))) >= _AMPLE_ROWS:
             break
-    # Where a member is nearly always right, a few rows are enough to show it.
-    miss = 1 - (answers[:, sample.labels, np.arange(len(folds))] @ shares).max()
-    pull = _WEIGHT_PULL * np.clip(miss / _USUAL_MISS, 0.02, 1) / (1 + n_effective / _FADING_ROWS)
-    if not len(judged := np.flatnonzero(shares)):
+    if not shares.any():
         return None
-    is_own = sample.labels[judged] == np.arange(data.n_classes)[:, None]
-    truth = as_shares(is_own * sample.weights[judged]) * is_own.sum(axis=1, keepdims=True)
-    odds = np.log(answers.take(judged, axis=2) / prior[:, None] + _FLOOR)
     start = Weighing(weights, np.zeros(data.n_classes))
-    return Audition(fitted, odds, truth, start, len(data.X), float(pull))
+    return Audition(fitted, *_evidence(answers, shares, sample, data.prior), start, len(data.X))
 
 
-def reweighed(blend: Blend, members: Sequence[Training], data: TrainingSet) -> Blend:
-    """Let the `members` of `blend` learn from `data`, and move its weights as far as it shows."""
-    heard = audition(members, blend.weights, data)
-    fitted = tuple(member(data) for member in members)
-    if heard is None:
-        return replace(blend, members=fitted)
-    heard = replace(heard, tilt_pull=_LEARNT_TILT_PULL)
+def reweighed(blend: Blend, data: TrainingSet) -> Blend:
+    """Move the weights as far as new rows show.
+
+    `data.X` has, side by side, each member's answers to rows that it had not learnt from.
+    """
+    answers = np.asarray(data.X).T.reshape(len(blend.members), data.n_classes, -1)
+    shares, tilts = as_shares(data.weights * data.class_weights[data.labels]), 0 * data.prior
     if blend.is_product:
         tilts = blend.offsets - _prior_once(blend.weights, blend.floors / _FLOOR)
-        heard = replace(heard, start=Weighing(blend.weights, tilts))
-    return heard.weigh().blend(fitted, data.prior)
+    evidence, start = _evidence(answers, shares, data, data.prior), Weighing(blend.weights, tilts)
+    heard = Audition([*blend.members], *evidence, start, len(data.X), _LEARNT_TILT_PULL)
+    return heard.weigh().blend(blend.members, data.prior)
+
+
+def _evidence(
+    answers: Floats, shares: Floats, rows: TrainingSet, prior: Floats
+) -> tuple[Floats, Floats, float]:
+    """An audition's odds, truth and pull. `shares` say what each row's answers count for."""
+    # Where a member is nearly always right, a few rows are enough to show it.
+    miss = 1 - (answers[:, rows.labels, np.arange(len(shares))] @ shares).max()
+    pull = _WEIGHT_PULL * np.clip(miss / _USUAL_MISS, 0.02, 1)
+    judged = np.flatnonzero(shares)
+    is_own = rows.labels[judged] == np.arange(rows.n_classes)[:, None]
+    truth = as_shares(is_own * rows.weights[judged]) * is_own.sum(axis=1, keepdims=True)
+    odds = np.log(answers.take(judged, axis=2) / prior.clip(min=_NEVER)[:, None] + _FLOOR)
+    return odds, truth, float(pull / (1 + _effective_rows(shares) / _FADING_ROWS))
+
+
+def _effective_rows(shares: Floats) -> float:
+    return 1 / max(float(shares @ shares), 1e-300)
 
 
 def _inner_folds(data: TrainingSet) -> Ints:

@@ -1,13 +1,13 @@
 """Further training of a saved predictor: which parts of it can learn, and how."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any, cast
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask, blocks
+from andon._arrays import Floats, Ints, Mask
 from andon._progress import Progress
 from andon._work import run_all
 from andon.estimators.base import IncrementalLearner, TrainingSet
@@ -104,35 +104,17 @@ def learn_more(
     learnt = run_all(tasks, "Learning and testing", progress, n_threads)[0]
     if not isinstance(old, Blend):
         return learnt[0], [answers[fold.test] for fold in split.folds]
-    places = blocks(answers.shape[1], cells=len(model.classes))
-    heard = replace(old, members=tuple(cast(Predictor, _Heard(own)) for own in places))
 
     def weighed(rows: Ints) -> Blend:
         """A member that cannot learn loses weight if the process has left it behind."""
-        if not in_full:
-            return heard
-        data = data_of(replace(study, X=answers), np.intersect1d(rows, split.tested))
-        return reweighed(heard, [partial(_as_it_is, member) for member in heard.members], data)
+        heard = data_of(replace(study, X=answers), np.intersect1d(rows, split.tested))
+        return reweighed(old, heard) if in_full and len(heard.X) else old
 
-    by_fold = [weighed(fold.train).predict(answers[fold.test]) for fold in split.folds]
+    by_fold = [
+        weighed(fold.train).combine(np.hsplit(answers[fold.test], len(members)))
+        for fold in split.folds
+    ]
     return replace(weighed(split.tested), members=learnt), by_fold
-
-
-@dataclass(frozen=True, slots=True)
-class _Heard:
-    """Stands in for a member: it reads the answers that the member gave to parts kept from it.
-
-    So the weights need no trainings of their own.
-    """
-
-    columns: slice
-
-    def predict(self, X: Floats) -> Floats:
-        return X[:, self.columns]
-
-
-def _as_it_is(predictor: Predictor, data: TrainingSet) -> Predictor:
-    return predictor
 
 
 def _learns(kind: Kind, in_full: bool) -> bool:
