@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import polars as pl
 
 from andon._arrays import Array, Floats, Ints, Mask, blocks
 from andon.estimators.predictor import require
@@ -30,12 +31,14 @@ class Fingerprints:
         return cls(_packed(distinct), float((recurring + 2) / (len(X) + 2)))
 
     def including(self, X: Floats) -> Self:
-        known = np.union1d(self.packed.view(np.uint32), _hashes(X))
-        return replace(self, packed=_packed(known))
+        hashes = pl.Series(np.append(self.packed.view(np.uint32), _hashes(X)))
+        return replace(self, packed=_packed(hashes.unique().sort().to_numpy()))
 
     def known(self, X: Floats) -> Mask:
         """The rows that were learnt. There are none, unless they are more than chance gives."""
-        matches = np.isin(_hashes(X), self.packed.view(np.uint32))
+        matches = (
+            pl.Series(_hashes(X)).is_in(pl.Series(self.packed.view(np.uint32)).implode()).to_numpy()
+        )
         expected = self.by_chance * len(X)
         return matches & bool(matches.sum() > _CLEARLY * (expected + np.sqrt(expected)))
 

@@ -108,7 +108,7 @@ def judge(model: "Model", X: Floats, columns: Cells) -> Judgement:
     blank, outside = np.isnan(X), (limits.low > X) | (limits.high < X)
     fatal.add(blank.sum(axis=1) == len(inputs), "every input is blank")
     has_blank, has_outside = blank.sum(axis=0) > 0, outside.sum(axis=0) > 0
-    in_the_dark = blank[:, has_blank] @ limits.darkness[has_blank] > MOST_DARKNESS
+    in_the_dark = np.einsum("ij,j", blank, limits.darkness) > MOST_DARKNESS
     fatal.add(in_the_dark & ~fatal.rows, "the inputs that matter most are blank")
     leading_first = np.argsort(-influence, kind="stable")
     for j in leading_first[(has_outside | has_blank)[leading_first]]:

@@ -1,6 +1,6 @@
 """A fitted committee: its members and the weight of each."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -29,14 +29,16 @@ class Blend:
         return len(self.offsets) > 0
 
     def predict(self, X: Floats) -> Floats:
-        return self.combine(member.predict(X) for member in self.members)
+        return self.combine(lambda place: self.members[place].predict(X))
 
-    def combine(self, by_member: Iterable[Floats]) -> Floats:
-        answers = iter(by_member)
+    def combine(self, answers_of: Callable[[int], Floats]) -> Floats:
+        """A member without weight is kept for its rules or for updates, and is not asked."""
+        first, *others = places = np.flatnonzero(self.weights).tolist()
+        answers = (answers_of(place) for place in places)
         if self.is_product:  # Classes first, since NumPy is slow along a short last axis.
             answers = (np.log(np.add(own.T, self.floors[:, None], order="C")) for own in answers)
-        blended: Floats = self.weights[0] * next(answers)
-        for weight, own in zip(self.weights[1:], answers, strict=True):
+        blended: Floats = self.weights[first] * next(answers)
+        for weight, own in zip(self.weights[others], answers, strict=True):
             blended += weight * own
         return softmax(blended.T + self.offsets) if self.is_product else blended
 

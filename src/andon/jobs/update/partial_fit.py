@@ -104,14 +104,16 @@ def learn_more(
     learnt = run_all(tasks, "Learning and testing", progress, n_threads)[0]
     if not isinstance(old, Blend):
         return learnt[0], [answers[fold.test] for fold in split.folds]
+    is_tested = np.asarray(answers.any(axis=1))
 
     def weighed(rows: Ints) -> Blend:
         """A member that cannot learn loses weight if the process has left it behind."""
-        heard = data_of(replace(study, X=answers), np.intersect1d(rows, split.tested))
-        return reweighed(old, heard) if in_full and len(heard.X) else old
+        if not (in_full and len(rows := rows[is_tested[rows]])):
+            return old
+        return reweighed(old, data_of(replace(study, X=answers), rows))
 
     by_fold = [
-        weighed(fold.train).combine(np.hsplit(answers[fold.test], len(members)))
+        weighed(fold.train).combine(np.hsplit(answers[fold.test], len(members)).__getitem__)
         for fold in split.folds
     ]
     return replace(weighed(split.tested), members=learnt), by_fold
