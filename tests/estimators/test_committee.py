@@ -9,6 +9,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from andon import (
     CommitteeClassifier,
+    CommitteeRegressor,
     ForestClassifier,
     NaiveBayesClassifier,
     NeuralClassifier,
@@ -166,3 +167,19 @@ def test_in_a_wide_table_the_network_flags_only_gaps_that_may_tell():
     network = committee.predictor_.members[2]
     assert len(network.inputs.column) == 40
     assert (network.predict(X[400:]).argmax(axis=1) == y[400:]).mean() > 0.75
+
+
+def test_a_wide_table_that_is_not_copied_gives_the_same_committees(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 520))
+    X[:, 1], y = rng.integers(0, 4, 150), X[:, 0] + rng.normal(0, 0.3, 150)
+    X[rng.random(X.shape) < 0.05] = np.nan
+
+    def answers():
+        options = {"categorical_features": [1], "random_state": 0}
+        shares = CommitteeClassifier(**options).fit(X, y > 0).predict_proba(X)
+        return np.c_[shares, CommitteeRegressor(**options).fit(X, y).predict(X)]
+
+    without_copies = answers()
+    monkeypatch.setattr("andon.estimators.base._MOST_COPIED_COLUMNS", 520)
+    assert_allclose(without_copies, answers())

@@ -11,11 +11,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import rankdata
 
 import andon
+from andon._excerpts import excerpt
 from andon.dataset.dataset import read_dataset
 from andon.estimators.bins import find_bins
 from andon.evidence import importance
 from andon.evidence.additive_columns import Column, Signals, best_pair, count_pairs
-from andon.evidence.excerpts import excerpt
 from andon.evidence.folds import plan_split
 from andon.evidence.measured_drivers import find_drivers
 from andon.evidence.measured_inputs import prepare_measured

@@ -13,8 +13,11 @@ from typing import Any, Generic, Literal, Self, TypeVar
 import numpy as np
 
 from andon._arrays import Floats, Ints, Mask
+from andon._excerpts import excerpt
 from andon.errors import InputError
 from andon.estimators.predictor import Predictor, as_shares
+
+_MOST_COPIED_COLUMNS = 500
 
 ClassWeight = Literal["balanced"] | Mapping[Any, float] | None
 Columns = Sequence[int] | Mask | None
@@ -86,7 +89,8 @@ class TrainingSet:
         return replace(self.take(rows), weights=self.weights[rows] * weights)
 
     def take(self, rows: Ints | slice) -> Self:
-        return replace(self, X=self.X[rows], labels=self.labels[rows], weights=self.weights[rows])
+        X = _some_rows(self.X, rows)
+        return replace(self, X=X, labels=self.labels[rows], weights=self.weights[rows])
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +107,14 @@ class Measurements:
         return float(np.average(self.values, weights=self.weights))
 
     def take(self, rows: Ints | slice) -> Self:
-        return replace(self, X=self.X[rows], values=self.values[rows], weights=self.weights[rows])
+        X = _some_rows(self.X, rows)
+        return replace(self, X=X, values=self.values[rows], weights=self.weights[rows])
+
+
+def _some_rows(X: Floats, rows: Ints | slice) -> Floats:
+    """A copy is quicker to read again and again, but a wide table's copies would pile up."""
+    places = np.arange(len(X))[rows]
+    return excerpt(X, places) if X.shape[1] > _MOST_COPIED_COLUMNS else X[rows]
 
 
 class Learner(Parameters, ABC):

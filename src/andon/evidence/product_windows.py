@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from andon._arrays import Floats, Ints, Mask
-from andon.evidence.excerpts import worked_out
+from andon._excerpts import worked_out
 from andon.evidence.products import Products
 from andon.evidence.results import Window
 from andon.evidence.search import as_box, as_rule, end_of, moved, roundings

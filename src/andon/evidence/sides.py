@@ -9,9 +9,9 @@ import numpy as np
 from scipy import special
 
 from andon._arrays import Codes, Floats, Ints, Mask
+from andon._excerpts import excerpt
 from andon.estimators.base import thinned
 from andon.estimators.bins import MAX_BINS, Bins, find_bins
-from andon.evidence.excerpts import excerpt
 from andon.evidence.folds import Split
 from andon.evidence.occasions import CLEAR, History, Outcome
 from andon.evidence.results import ChosenRate, Limit, Rate

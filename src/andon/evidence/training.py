@@ -3,9 +3,9 @@
 import numpy as np
 
 from andon._arrays import Floats, Ints, blocks
+from andon._excerpts import excerpt
 from andon.estimators.base import TrainingSet, class_weights, thinned
 from andon.estimators.predictor import Predictor
-from andon.evidence.excerpts import excerpt
 from andon.evidence.folds import Split
 from andon.evidence.study import Study
 

@@ -36,9 +36,8 @@ class Fingerprints:
 
     def known(self, X: Floats) -> Mask:
         """The rows that were learnt. There are none, unless they are more than chance gives."""
-        matches = (
-            pl.Series(_hashes(X)).is_in(pl.Series(self.packed.view(np.uint32)).implode()).to_numpy()
-        )
+        learnt = pl.Series(self.packed.view(np.uint32)).implode()
+        matches: Mask = pl.Series(_hashes(X)).is_in(learnt).to_numpy()
         expected = self.by_chance * len(X)
         return matches & bool(matches.sum() > _CLEARLY * (expected + np.sqrt(expected)))
 

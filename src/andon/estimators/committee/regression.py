@@ -62,23 +62,14 @@ def learn_committee(data: Measurements, random_state: Seed) -> Blend:
 
 @dataclass(frozen=True, slots=True)
 class _Split:
-    """Its two sides are copied only while in use, since a wide table's copies would pile up."""
-
-    data: Measurements
-    is_tested: Mask
+    training: Measurements
+    test: Measurements
     line: Predictor
 
     @classmethod
     def of(cls, data: Measurements, is_tested: Mask) -> Self:
-        return cls(data, is_tested, fit_ridge(data.take(np.flatnonzero(~is_tested))))
-
-    @property
-    def training(self) -> Measurements:
-        return self.data.take(np.flatnonzero(~self.is_tested))
-
-    @property
-    def test(self) -> Measurements:
-        return self.data.take(np.flatnonzero(self.is_tested))
+        training = data.take(np.flatnonzero(~is_tested))
+        return cls(training, data.take(np.flatnonzero(is_tested)), fit_ridge(training))
 
 
 @dataclass(frozen=True, slots=True)
@@ -124,10 +115,7 @@ def _other_half(data: Measurements, line: Predictor) -> Measurements:
 def _held_out_misses(trial: Callable[[_Split], Floats], splits: list[_Split]) -> Floats:
     """Return (stages, held-out rows), each miss times the root of its row's weight."""
     return np.hstack(
-        [
-            (trial(s) - s.data.values[s.is_tested]) * np.sqrt(s.data.weights[s.is_tested])
-            for s in splits
-        ]
+        [(trial(split) - split.test.values) * np.sqrt(split.test.weights) for split in splits]
     )
 
 

@@ -125,7 +125,6 @@ def audition(members: Sequence[Training], weights: Floats, data: TrainingSet) ->
         if not training.class_counts @ training.class_weights:
             return None
         fitted = [member(training) for member in members]
-        del training  # A wide table's copies would pile up.
         answers[:, :, held_out] = [predictor.predict(sample.X[held_out]).T for predictor in fitted]
         if _effective_rows(shares := as_shares(importance * (folds <= fold))) >= _AMPLE_ROWS:
             break

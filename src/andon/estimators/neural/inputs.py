@@ -1,7 +1,7 @@
 """From columns to a network's inputs: scaled numbers, a flag per gap, a flag per category."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, Self, get_args
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -45,9 +45,11 @@ class Inputs:
                 _encode(X[rows], *how, encoded[rows])
         return encoded
 
-    def only(self, part: slice) -> Self:
-        arrays = {name: getattr(self, name)[part] for name in ("column", "kind", "centre", "scale")}
-        return replace(self, **arrays)
+    def encode_part(self, X: Floats, rows: slice, part: slice) -> Floats:
+        """Some of the inputs, for which only their own cells are read."""
+        cells = np.ascontiguousarray(X[rows, self.column[part]])
+        arrays = {name: getattr(self, name)[part] for name in ("kind", "centre", "scale")}
+        return replace(self, column=np.arange(cells.shape[1]), **arrays).encode(cells, np.float64)
 
     def check(self, n_columns: int) -> None:
         shape = (len(self.column),)

@@ -1,5 +1,6 @@
 """Ridge regression, as a network without a hidden layer."""
 
+import mmap
 from collections.abc import Iterable
 
 import numpy as np
@@ -31,7 +32,7 @@ def fit_ridge(data: Measurements) -> Network:
 
     def piece(rows: slice, columns: slice = _ALL) -> Floats:
         """The inputs are never held whole, since they are as large as the table."""
-        Z = inputs.only(columns).encode(data.X[rows], np.float64)
+        Z = inputs.encode_part(data.X, rows, columns)
         Z -= centre[columns]
         Z *= roots[rows, None]
         return Z
@@ -90,7 +91,8 @@ def _best_penalty(penalties: Floats, spreads: Floats, errors: Floats, n_rows: in
 
 def _products(pieces: Iterable[Floats], size: int) -> Floats:
     """The upper triangle of the sum of each piece times its transpose."""
-    products = np.zeros((size, size))
+    # Mapped apart from the heap, the other triangle takes no memory, and the rest is given back.
+    products = np.frombuffer(mmap.mmap(-1, 8 * size * size)).reshape(size, size)
     for piece in pieces:
         for rows in blocks(size, cells=_STRIPE):
             products[rows, rows.start :] += piece[rows] @ piece[rows.start :].T

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from andon._arrays import Floats, Ints, Mask
+from andon._excerpts import excerpt
 from andon._progress import Progress
 from andon._work import run_all
 from andon.dataset.target import Measurement, Target
 from andon.estimators.base import Measurements
 from andon.estimators.predictor import Predictor
 from andon.evidence.advice import Advice, advise
-from andon.evidence.excerpts import excerpt
 from andon.evidence.folds import Fold, Split
 from andon.evidence.study import Study
 from andon.evidence.training import most_threads, predict_rows
