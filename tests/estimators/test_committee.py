@@ -113,7 +113,7 @@ def test_the_weighing_is_a_penalised_logistic_regression():
         return penalty - log_softmax(scores, axis=1)[np.arange(200), labels].sum()
 
     expected = minimize(loss, start, bounds=[(0, None)] * 3 + [(None, None)] * 3).x
-    found = Audition([], odds, truth, 5.0, Weighing(start[:3], start[3:]), 200, 3.0).weigh()
+    found = Audition({}, odds, truth, 5.0, Weighing(start[:3], start[3:]), 200, 3.0).weigh()
     assert_allclose([*found.weights, *found.tilts], expected, atol=1e-3)
     assert found.weights[2] == 0
 

@@ -20,7 +20,7 @@ class BinCounts:
     alpha: float
     blur: float
 
-    @cached_property
+    @property
     def log_shares(self) -> Floats:
         """log P(bin | class), shaped like `counts`."""
         log_shares = np.zeros_like(self.counts)
@@ -59,9 +59,9 @@ class BinCounts:
 
     def reliance(self) -> Floats:
         """The information that each column alone carries about the class."""
-        shares = np.exp(self.log_shares)
+        shares = np.exp(log_shares := self.log_shares)
         overall = np.log(shares @ self.prior)[:, :, None]
-        information = ((shares * (self.log_shares - overall)) @ self.prior).sum(axis=1)
+        information = ((shares * (log_shares - overall)) @ self.prior).sum(axis=1)
         return as_shares(information.clip(min=0))
 
     def check(self, n_columns: int, n_outputs: int) -> None:

@@ -70,7 +70,7 @@ class CommitteeLearner(Learner):
         # `update` needs the network, so an idle one stays as its trial left it.
         kept = [n for n, m in enumerate(members) if n not in idle or isinstance(m, NetworkLearner)]
         fitted = [
-            heard.fitted[n] if n in idle else learnt[n] or members[n].learn(data) for n in kept
+            heard.networks[n] if n in idle else learnt[n] or members[n].learn(data) for n in kept
         ]
         return heard.of(kept).weigh().blend(fitted, data.prior)
 

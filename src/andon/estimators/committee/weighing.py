@@ -10,6 +10,7 @@ import numpy as np
 from andon._arrays import Floats, Ints
 from andon.estimators.base import TrainingSet
 from andon.estimators.committee.blend import Blend
+from andon.estimators.neural.layers import Network
 from andon.estimators.predictor import Predictor, as_shares, softmax
 
 Training = Callable[[TrainingSet], Predictor]
@@ -47,7 +48,7 @@ def _prior_once(weights: Floats, prior: Floats) -> Floats:
 class Audition:
     """What the members said of rows that they had not learnt from."""
 
-    fitted: list[Predictor]  # Each member as it was in the last fold
+    networks: dict[int, Network]  # By their first place, as they were in the last fold
     odds: Floats  # (members, classes, rows): log(probability / the class's share + floor)
     truth: Floats  # (classes, rows): in its own class, what a row counts for; 1 on average
     pull: float
@@ -58,8 +59,7 @@ class Audition:
     def of(self, members: list[int]) -> Self:
         weights = self.start.weights
         start = replace(self.start, weights=as_shares(weights[members]) * weights.sum())
-        fitted = [self.fitted[n] for n in members]
-        return replace(self, fitted=fitted, odds=self.odds[members], start=start)
+        return replace(self, odds=self.odds[members], start=start)
 
     def weigh(self) -> Weighing:
         """A logistic regression on the members' logarithms, with no weight below 0."""
@@ -119,19 +119,22 @@ def audition(members: Sequence[Training], weights: Floats, data: TrainingSet) ->
     if len(np.unique(folds)) < FOLDS:
         return None
     answers = np.zeros((len(members), data.n_classes, len(folds)))
-    importance = sample.weights * sample.class_weights[sample.labels]
+    importance, networks = sample.weights * sample.class_weights[sample.labels], {}
     for fold in range(FOLDS):
         held_out, training = folds == fold, sample.take(np.flatnonzero(folds != fold))
         if not training.class_counts @ training.class_weights:
             return None
-        fitted = [member(training) for member in members]
-        answers[:, :, held_out] = [predictor.predict(sample.X[held_out]).T for predictor in fitted]
+        for place, member in enumerate(members):
+            fitted = member(training)
+            answers[place][:, held_out] = fitted.predict(sample.X[held_out]).T
+            if isinstance(fitted, Network):
+                networks[place] = fitted
         if _effective_rows(shares := as_shares(importance * (folds <= fold))) >= _AMPLE_ROWS:
             break
     if not shares.any():
         return None
     start = Weighing(weights, np.zeros(data.n_classes))
-    return Audition(fitted, *_evidence(answers, shares, sample, data.prior), start, len(data.X))
+    return Audition(networks, *_evidence(answers, shares, sample, data.prior), start, len(data.X))
 
 
 def reweighed(blend: Blend, data: TrainingSet) -> Blend:
@@ -144,7 +147,7 @@ def reweighed(blend: Blend, data: TrainingSet) -> Blend:
     if blend.is_product:
         tilts = blend.offsets - _prior_once(blend.weights, blend.floors / _FLOOR)
     evidence, start = _evidence(answers, shares, data, data.prior), Weighing(blend.weights, tilts)
-    heard = Audition([*blend.members], *evidence, start, len(data.X), _LEARNT_TILT_PULL)
+    heard = Audition({}, *evidence, start, len(data.X), _LEARNT_TILT_PULL)
     return heard.weigh().blend(blend.members, data.prior)
 
 
