@@ -61,3 +61,13 @@ def test_copied_constant_and_empty_columns_and_an_empty_class_do_no_harm():
     line.check(6, 3)
     assert (line.predict(X).argmax(axis=1) == y).mean() > 0.92
     assert line.predict(X)[:, 2].max() < 1e-9
+
+
+def test_a_gap_in_one_of_many_similar_columns_hides_few_defects():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(3000, 1)) + rng.normal(0, 0.5, (3000, 4))
+    y = (X.mean(axis=1) > 1).astype(np.int64)
+    line = LineLearner().learn(rows(X, y))
+    X[:, 0] = np.nan
+    # The other three columns rank the parts nearly as well, so the answers must still differ.
+    assert len(np.unique(line.predict(X)[y == 1, 1].round(9))) > 0.99 * y.sum()

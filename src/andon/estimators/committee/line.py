@@ -59,7 +59,9 @@ class LineLearner(Learner):
         slopes, biases = slopes - slopes.mean(axis=0), biases - biases.mean()
         # The part of a column that the others foretell is what its mean gets wrong in a gap.
         foretold = (np.diag(covariance) - 1 / np.diag(_inverse(covariance))).clip(min=0)
-        doubts = _REACH * np.sqrt(foretold) * np.abs(slopes)
+        # While that is less than the score's own spread, the other columns still tell more.
+        signal = (slopes @ covariance * slopes).sum(axis=1, keepdims=True)
+        doubts = _REACH * np.sqrt((foretold * slopes**2 - signal).clip(min=0))
         return _as_network(_with_gap_flags(inputs, used), slopes, doubts, biases, data.prior)
 
 
