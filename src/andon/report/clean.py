@@ -74,6 +74,8 @@ def _extent(result: Cleaning) -> str:
 def _headline(result: Cleaning) -> str:
     deeds = [f"filled {counted(result.gaps_filled, 'gap')}"] * bool(result.gaps_filled)
     deeds += [f"removed {counted(result.gross_errors, 'gross error')}"] * bool(result.gross_errors)
+    if not deeds and result.changes.height:
+        deeds = [f"blanked {counted(result.changes.height, 'gap code')}"]
     done = f"{' and '.join(deeds).capitalize() or 'Nothing was changed'}."
     left = [counted(result.gaps_left, "gap")] * bool(result.gaps_left)
     left += [counted(result.suspects_left, "suspect value")] * bool(result.suspects_left)

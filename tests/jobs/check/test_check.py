@@ -167,3 +167,13 @@ def test_machines_whose_rows_alternate_are_checked_apart():
     audit = andon.check(pl.DataFrame({"Press": ["A", "B"] * (N // 2), "x": values}))
     assert audit.by == ("Press",)
     assert audit.cells.filter(column="x")["row"].to_list() == [*range(101, 161, 2), 302]
+
+
+def test_the_rows_of_a_stop_are_no_duplicates():
+    readings = np.random.default_rng(1).normal(80, 5, (4, N)).round(2)
+    readings[:, 500:560], readings[:, 900] = np.nan, readings[:, 100]
+    times = np.datetime64("2024-03-14", "ms") + 60_000 * np.arange(N)
+    found = findings(
+        At=times, Cavity=["A", "B"] * (N // 2), **dict(zip("abcd", readings, strict=True))
+    )
+    assert [own.rows for own in found if "same readings" in own.text] == [1]

@@ -9,6 +9,7 @@ from andon.errors import InputError
 from andon.jobs.analyze.run import analyze
 from andon.jobs.clean.hiding import cells_to_hide
 from andon.jobs.clean.run import clean
+from andon.report.folder import write_results
 from benchmarks.simulated_readings import outages, process_readings, scattered_gaps
 
 N = 600
@@ -269,3 +270,12 @@ def test_a_reading_below_the_detection_limit_is_not_filled(plant, unit):
     assert result.changes.filter(column="S")["row"].to_list() == [7]
     assert result.cleaned["S"].gather([5, 7]).to_list() == [cells[5], cells[7]]
     assert any("limit" in note for note in result.notes)
+
+
+def test_the_gap_codes_of_a_stop_are_blanked_although_nothing_is_filled(tmp_path):
+    X = process_readings(600, 3).round(2)
+    X[200:260] = -200
+    cleaning = clean(pl.DataFrame(X))
+    assert cleaning.cleaned.null_count().row(0) == (60, 60, 60)
+    write_results(cleaning, tmp_path)
+    assert "Blanked 180 gap codes." in (tmp_path / "report.html").read_text("utf-8")

@@ -51,13 +51,14 @@ def known_values(column: pl.Series, groups: Sequence[Ints]) -> Readings:
 def repeated_rows(dataset: Dataset, names: RowNames) -> tuple[Fault | None, Fault | None]:
     """The exact copies of earlier rows, and the other rows that have an earlier one's readings."""
     columns = dataset.table.frame.get_columns()
-    whole = _copies(columns)
+    whole = _copies(columns, columns)
     inputs = [column for column in columns if dataset.roles[column.name].is_input]
     # A few coarse columns repeat by chance.
     possible = accumulate(np.log(column.head(1000).n_unique()) for column in inputs)
     alike = whole[:, :0]
     if len(inputs) < len(columns) and any(p > 3 * np.log(len(columns[0])) for p in possible):
-        alike = _copies(inputs)
+        numbers = [column for column in inputs if dataset.roles[column.name].kind == "number"]
+        alike = _copies(inputs, numbers or inputs)
         alike = alike[:, ~np.isin(alike[0], whole[0])]
     what = "The same readings as an earlier row, under another id, time or result"
     return (
@@ -66,14 +67,14 @@ def repeated_rows(dataset: Dataset, names: RowNames) -> tuple[Fault | None, Faul
     )
 
 
-def _copies(columns: Sequence[pl.Series]) -> Ints:
-    """The rows that equal an earlier one in these columns, over the first such. Not blank rows."""
+def _copies(columns: Sequence[pl.Series], readings: Sequence[pl.Series]) -> Ints:
+    """The rows that have any of the `readings` and equal an earlier row, over the first such."""
     hashes = pl.DataFrame(columns[:_TELLING_COLUMNS]).hash_rows()
     if len(columns) > _TELLING_COLUMNS and hashes.n_unique() < len(hashes):
         hashes = pl.DataFrame(columns).hash_rows()
     rows = np.flatnonzero(~hashes.is_first_distinct().to_numpy())
-    if len(rows) and all(column.has_nulls() for column in columns):
-        rows = rows[np.any([c.gather(rows).is_not_null().to_numpy() for c in columns], axis=0)]
+    if len(rows) and all(column.has_nulls() for column in readings):
+        rows = rows[np.any([c.gather(rows).is_not_null().to_numpy() for c in readings], axis=0)]
     if not len(rows):
         return np.zeros((2, 0), np.int64)
     _, first, places = np.unique(hashes.to_numpy(), return_index=True, return_inverse=True)

@@ -107,10 +107,10 @@ class Editor:
                 self.values[name] = self.values[name].clone().scatter(rows, new)
             self._put(name, rows, new, self.reasons[causes])
 
-    def blank_lost_codes(self, spared: Sequence[str], filled: set[str], guessed: bool) -> None:
+    def blank_lost_codes(self, spared: Sequence[str], cleared: set[str], guessed: bool) -> None:
         """Blank the gap codes that are left, unless the reader would still know them for codes.
 
-        A `filled` column keeps none, because it will be taken for plain numbers.
+        A `cleared` column keeps none, because it will be taken for plain numbers.
         """
         left: dict[tuple[str, float], Ints] = {}
         columns = []
@@ -126,7 +126,7 @@ class Editor:
             columns.append(numbers)
         known = find_gap_codes(columns) if left else {}
         for (name, code), rows in left.items():
-            is_lost = name in filled or code not in known.get(name, ())
+            is_lost = name in cleared or code not in known.get(name, ())
             if is_lost and not (guessed and may_be_reading(code)):
                 blanks = self.values[name].gather(rows)
                 self._put(name, rows, blanks, _repeated(GAP_CODE, len(rows)))

@@ -67,8 +67,8 @@ def clean(options: CleanOptions) -> Cleaning:
     )
     columns = _edited(editor, work)
     spared = [find_column(table.frame.columns, name) for name in as_list(options.leave)]
-    restored = {column.name for column in columns if column.restored}
-    editor.blank_lost_codes(spared, restored, guessed=options.missing is None)
+    cleared = {column.name for column in columns if column.restored or len(work.idle_rows)}
+    editor.blank_lost_codes(spared, cleared, guessed=options.missing is None)
     cleaned, changes = pl.DataFrame(editor.cleaned), editor.changes(names)
     suspects = editor.suspects(names)
     unfilled = (column for column, done in zip(columns, work.fillable, strict=True) if not done)
