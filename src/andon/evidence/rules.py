@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from andon._arrays import Mask
+from andon._arrays import Ints, Mask
 from andon.dataset.target import Target
 from andon.evidence.optimism import optimism
 from andon.evidence.results import DefectRule
@@ -18,6 +18,7 @@ _MOST_RULES = 5
 _FEWEST_DEFECTS, _FEW_DEFECTS = 4, 10
 _LAW_RATE, _LAW_GAIN = 0.85, 1.15
 _LEAST_ODDS = 1.5  # Against the overall odds. A rule with less is too small to matter.
+_BUNCHED = 0.6  # Of the stretch in which the middle half of all parts were made
 
 
 def find_rules(
@@ -94,6 +95,7 @@ def confirmed(
                 continue
             covered |= inside
             occasions = len(np.unique(counting.occasions[inside & defective]))
+            is_incident = occasions < 2 and _is_bunched(counting.history.places, inside & defective)
             few_parts = "rests on few parts" * (rate.defects < _FEW_DEFECTS)
             luck = optimism(finding, rule, finding.y == label, counting.seed)
             found = DefectRule(
@@ -103,8 +105,14 @@ def confirmed(
                 base_rate=base_rate,
                 share_of_defects=rate.defects / int(target.counts[label]),
                 occasions=occasions,
-                caution="may be one incident" if occasions < 2 else few_parts,
+                caution="may be one incident" if is_incident else few_parts,
                 product=product,
                 base_text=base_text,
             )
             yield found, SavedRule(label, scope.confined(rule))
+
+
+def _is_bunched(places: Ints, chosen: Mask) -> bool:
+    """Whether these parts were made close together. A file of one day has only one occasion."""
+    own, usual = (np.ptp(np.percentile(each, [25, 75])) for each in (places[chosen], places))
+    return bool(own < _BUNCHED * usual)

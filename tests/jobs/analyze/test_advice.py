@@ -209,3 +209,10 @@ def test_no_limit_rests_on_another_flag_hiding_the_defect():
     rules = analyze(frame, ["Crack", "Dent"]).rules
     found = {rule.defect: [limit.column for limit in rule.conditions] for rule in rules}
     assert (found["Crack"], found["Dent"]) == (["a"], ["b"])
+
+
+def test_defects_all_through_a_file_of_one_day_are_not_one_incident():
+    x = np.random.default_rng(0).normal(size=1500).round(2)
+    times = np.datetime64("2024-03-14T06", "ms") + 30_000 * np.arange(1500)
+    rules = analyze(pl.DataFrame({"time": times, "x": x, "Result": x > 1.3})).rules
+    assert [(rule.occasions, rule.caution) for rule in rules] == [(1, "")]
