@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from andon import Table
-from andon.dataset.roles import find_roles
+from andon.dataset.roles import find_roles, roles_by_result
 
 N = 400
 rng = np.random.default_rng(0)
@@ -82,3 +82,14 @@ def test_a_declared_role_stands():
 def test_a_code_that_is_nearly_always_one_huge_value():
     frame = pl.DataFrame({"Alarm number": np.r_[np.full(20_000, 1e17), rng.permutation(140)]})
     assert find_roles(Table(frame=frame))["Alarm number"].kind == "id"
+
+
+@pytest.mark.parametrize(
+    ("lots", "is_input"), [(rows // 25, False), (rows % 16, True)], ids=["in turn", "recurring"]
+)
+def test_named_lots_of_a_file_without_times_are_an_input_only_if_they_recur(lots, is_input):
+    outcome = (lots == 7) + np.random.default_rng(0).normal(0, 0.1, N)
+    table = Table(frame=pl.DataFrame({"Lot": [f"L{lot}" for lot in lots]}))
+    roles = find_roles(table)
+    roles |= roles_by_result(table, roles, outcome, None)
+    assert roles["Lot"].is_input == is_input

@@ -62,11 +62,14 @@ def roles_by_result(
         groups = Groups.of(places := places_of(column), outcome)
         if not (groups.differ or (is_number and groups.have_a_trend)):
             continue
-        if not role.is_input and _come_and_go(places, clock):
+        # Without times, lots in turn look like a file sorted by cavity. The name breaks that tie.
+        in_rows = np.arange(len(places), dtype=float)
+        order = in_rows if clock is None and role == LOTS else clock
+        if not role.is_input and _come_and_go(places, order):
             continue
         if is_number and groups.follow_the_order:
             # Lots that are numbered in turn follow any trend in time.
-            if role.kind != "id" or not _come_and_go(places, np.arange(len(places), dtype=float)):
+            if role.kind != "id" or not _come_and_go(places, in_rows):
                 found[name] = Role("number")
         elif role.kind == "number" and groups.has_common_values(3):
             continue  # Among codes, too, one or two may be common: "no alarm".
