@@ -10,6 +10,7 @@ import pytest
 
 import andon
 from andon.estimators.maps import nearest
+from andon.estimators.neural.layers import Network
 from andon.estimators.neural.learner import NetworkLearner
 from andon.jobs.update.corrections import Misses, slopes
 
@@ -40,7 +41,8 @@ def test_a_new_cause_is_learnt_with_one_training_a_fold(monkeypatch):
         NetworkLearner, "learn_more", lambda *given: trainings.append(1) or learn_more(*given)
     )
     new, later = andon.update(old, parts(1, cause=3)).model, parts(2, cause=3)
-    assert len(trainings) == 5 + 1
+    n_networks = sum(isinstance(member, Network) for member in old.predictor.members)
+    assert len(trainings) == n_networks * (5 + 1)
     hits = [(model.predict(later)["prediction"] == later["Result"]).mean() for model in (old, new)]
     assert hits[0] < 0.75 < 0.85 < hits[1]
 
