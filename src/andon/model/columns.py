@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import polars as pl
@@ -23,7 +24,7 @@ _STRAYS = 2
 _STRAY_DISTANCE = 10
 
 
-@dataclass(frozen=True, slots=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class Input:
     """One column of the matrix. A category's code is its place in `categories`."""
 
@@ -39,7 +40,7 @@ class Input:
     def role(self) -> DeclaredRole:
         return "category" if self.categories else "number"
 
-    @property
+    @cached_property
     def digits(self) -> int:
         return digits_to_tell_apart(self.low, self.high) + 1
 
