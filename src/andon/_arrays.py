@@ -15,6 +15,7 @@ Mask = NDArray[np.bool_]
 Array = NDArray[Any]
 
 _CACHED_CELLS = 1 << 16  # So many stay in the processor's cache from one step to the next.
+LARGE_BLOCK = 1 << 19  # Cells: worth a thread or a call of a model, yet small beside a large table
 
 
 def blocks(count: int, width: int = 1, cells: int = _CACHED_CELLS, least: int = 1) -> list[slice]:

@@ -1,4 +1,4 @@
-"""Numbers as an engineer would write them."""
+"""Numbers as an engineer would write them, and columns of text."""
 
 import numpy as np
 import polars as pl
@@ -35,6 +35,10 @@ def numbers(values: Floats, digits: int) -> pl.Series:
         return text
     integers = pl.Series(np.where(whole, rounded, 0).astype(np.int64)).cast(pl.String)
     return integers.zip_with(pl.Series(whole), text)
+
+
+def repeated(text: str | None, n_rows: int) -> pl.Series:
+    return pl.Series([text], dtype=pl.String).new_from_index(0, n_rows)
 
 
 def digits_to_tell_apart(low: float, high: float) -> int:

@@ -13,12 +13,11 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
-from andon._arrays import blocks
+from andon._arrays import LARGE_BLOCK, blocks
 from andon._cluster import submitter
 from andon._progress import Progress, silent
 
 _AHEAD, _AHEAD_ON_A_CLUSTER = 4, 16
-_CELLS_FOR_A_THREAD = 1 << 19
 _is_worker = ContextVar("is_worker", default=False)
 Result = TypeVar("Result")
 
@@ -71,7 +70,7 @@ def run_all(
 
 def run_blocks(work: Callable[[slice], Result], n_rows: int, n_columns: int) -> list[Result]:
     """Call `work` with each block of a table's rows, on threads if there are several."""
-    parts = blocks(n_rows, n_columns, _CELLS_FOR_A_THREAD)
+    parts = blocks(n_rows, n_columns, LARGE_BLOCK)
     return run_all([partial(work, part) for part in parts]) if parts[1:] else [*map(work, parts)]
 
 

@@ -139,7 +139,7 @@ def test_importance_is_the_same_in_blocks_and_with_kept_bins(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(importance, "_recoding_only", lambda columns, predictor, X: predictor)
         plain = importance.permutation_importance(blend, study, fold, 0)
-    monkeypatch.setattr(importance, "_CELLS_TOGETHER", 50 * 170)
+    monkeypatch.setattr(importance, "LARGE_BLOCK", 50 * 170)
     ours = importance.permutation_importance(blend, study, fold, 0)
     assert_allclose(ours.sums, plain.sums, atol=1e-12)
     assert ours.sums.sum(axis=(0, 2)).argmax() == 4

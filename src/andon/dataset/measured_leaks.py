@@ -12,7 +12,7 @@ import polars as pl
 from andon._arrays import Floats, Ints, Mask, blocks
 from andon.dataset.good import sense
 from andon.dataset.groups import Groups, places_of
-from andon.dataset.numbers import is_sorted, step_of, tamed
+from andon.dataset.numbers import is_sorted, stays_of, step_of, tamed
 from andon.dataset.roles import Role, as_numbers
 from andon.dataset.target import Measurement
 from andon.messages import quoted
@@ -76,8 +76,7 @@ def _count_values(column: pl.Series) -> int:
 
 def _is_held(column: pl.Series) -> bool:
     """A setting stays for a while. A grade flips from part to part near its limit."""
-    cells = _cells(column.head(_ROWS))
-    stays = np.diff(np.flatnonzero(cells[1:] != cells[:-1]), prepend=-1, append=len(cells) - 1)
+    stays = stays_of(_cells(column.head(_ROWS)))
     return bool((stays <= 2).mean() < 0.1)
 
 

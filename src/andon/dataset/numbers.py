@@ -21,6 +21,11 @@ def has_fractions(values: Floats) -> bool:
     return bool((values > np.floor(values)).any())
 
 
+def stays_of(values: Floats) -> Ints:
+    """The length of each run of equal values."""
+    return np.diff(np.flatnonzero(values[1:] != values[:-1]), prepend=-1, append=len(values) - 1)
+
+
 def step_of(values: Floats) -> float:
     """The rounding of readings without gaps. A few may have one more decimal than the rest."""
     distinct = np.unique(values)

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Ints
+from andon._wording import repeated
 from andon.dataset.roles import Role
 from andon.tables.table import Table
 
@@ -30,8 +31,8 @@ class RowNames:
     def frame(self, rows: Ints) -> pl.DataFrame:
         """The columns `file`, `row` and `id` for rows of the table, counted from 0."""
         table = self.table
-        files = pl.Series([table.name]).new_from_index(0, len(rows))
-        ids = pl.Series([None], dtype=pl.String).new_from_index(0, len(rows))
+        files = repeated(table.name, len(rows))
+        ids = repeated(None, len(rows))
         if table.files is not None:
             files = table.files.gather(rows).cast(pl.String)
         if self.id_column:

@@ -113,8 +113,7 @@ class Measurements:
 
 def _some_rows(X: Floats, rows: Ints | slice) -> Floats:
     """A copy is quicker to read again and again, but a wide table's copies would pile up."""
-    places = np.arange(len(X))[rows]
-    return excerpt(X, places) if X.shape[1] > _MOST_COPIED_COLUMNS else X[rows]
+    return excerpt(X, np.arange(len(X))[rows]) if X.shape[1] > _MOST_COPIED_COLUMNS else X[rows]
 
 
 class Learner(Parameters, ABC):

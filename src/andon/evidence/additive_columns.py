@@ -10,7 +10,7 @@ from itertools import combinations_with_replacement, islice
 
 import numpy as np
 
-from andon._arrays import Array, Floats, Ints, blocks
+from andon._arrays import LARGE_BLOCK, Array, Floats, Ints, blocks
 from andon.evidence.memory import centred
 
 FEW_LEVELS = 8
@@ -169,7 +169,9 @@ def best_pair(columns: Sequence[Column], left: Floats) -> list[tuple[int, int]]:
     for place, own in enumerate(t for c in columns for t in c.straight(c.values).T):
         terms[place] = own / max(np.linalg.norm(own), 1e-9)
     found = []
-    tiles = blocks(len(owners), len(left), min(_SIGNALS_TOGETHER * len(left), 1 << 19), least=16)
+    tiles = blocks(
+        len(owners), len(left), min(_SIGNALS_TOGETHER * len(left), LARGE_BLOCK), least=16
+    )
     for first, second in combinations_with_replacement(tiles, 2):
         sizes = (terms[first] ** 2 @ terms[second].T ** 2).astype(np.float64)
         likeness = np.abs((terms[first] * left) @ terms[second].T) / np.sqrt(sizes + 1e-300)

@@ -6,7 +6,7 @@ from typing import cast
 
 import numpy as np
 
-from andon._arrays import Codes, Floats, Ints, Mask, blocks
+from andon._arrays import LARGE_BLOCK, Codes, Floats, Ints, Mask, blocks
 from andon._wording import number, percent
 from andon.dataset.target import Classes
 from andon.estimators.base import thinned
@@ -21,7 +21,7 @@ from andon.evidence.results import Driver
 from andon.evidence.study import Study
 
 _MOST_COLUMNS = 40  # In a wide table, only those that the fold's model leans on are tried.
-_ROWS, _CELLS_TOGETHER = 1500, 1 << 19
+_ROWS = 1500
 _MOST_DRIVERS = 4
 _LEAST_EFFECT = 0.03
 _LEAST_SHARE = 0.15  # Of the strongest column's effect
@@ -62,7 +62,7 @@ def permutation_importance(predictor: Predictor, study: Study, fold: Fold, seed:
             donors[column] = products.peers(repeated, fold.train, rng)
     answers = [
         _answers(predictor, study, repeated[part], {j: own[part] for j, own in donors.items()})
-        for part in blocks(len(repeated), len(study.inputs), _CELLS_TOGETHER)
+        for part in blocks(len(repeated), len(study.inputs), LARGE_BLOCK)
     ]
     rivals, y = compared_with(study.target), study.y[rows]
     sides = np.array([np.eye(len(rivals))[y], rivals.T[y]])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, blocks
+from andon._arrays import LARGE_BLOCK, Floats, Ints, blocks
 from andon._excerpts import excerpt
 from andon.estimators.base import TrainingSet, class_weights, thinned
 from andon.estimators.predictor import Predictor
@@ -11,7 +11,6 @@ from andon.evidence.study import Study
 
 _MOST_FOLD_ROWS = 200_000
 _LARGE_TABLE_BYTES = 50_000_000
-_PREDICTED_CELLS = 1 << 19
 
 
 def training_set(
@@ -33,7 +32,7 @@ def training_set(
 
 def predict_rows(predictor: Predictor, study: Study, rows: Ints) -> Floats:
     """Block by block, since the tested rows can be a large part of the table."""
-    parts = blocks(len(rows), len(study.inputs), _PREDICTED_CELLS)
+    parts = blocks(len(rows), len(study.inputs), LARGE_BLOCK)
     return np.concatenate([predictor.predict(study.X[rows[part]]) for part in parts])
 
 

@@ -10,10 +10,7 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Mask
-
-
-def repeated(text: str | None, n_rows: int) -> pl.Series:
-    return pl.Series([text], dtype=pl.String).new_from_index(0, n_rows)
+from andon._wording import repeated
 
 
 def joined(opening: str, *parts: str | pl.Series) -> pl.Series:

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from andon._arrays import Floats, Ints, Mask, blocks
+from andon.dataset.numbers import stays_of
 from andon.estimators.predictor import require, require_array
 from andon.model.columns import Input
 from andon.model.product_ranges import each_product, product_places
@@ -34,7 +35,7 @@ class Runs:
                 for j, cells in enumerate(X[latest, part].T, part.start):
                     values = cells[~np.isnan(cells)]
                     if not inputs[j].categories and len(np.unique(values)) > _MOST_LEVELS:
-                        longest[place, j] = _run_lengths(values).max()
+                        longest[place, j] = stays_of(values).max()
         return cls(by, longest)
 
     def stuck(self, X: Floats, among: Mask) -> Iterator[tuple[int, Mask]]:
@@ -46,7 +47,7 @@ class Runs:
             cells, is_stuck = X[:, j].copy(), np.zeros(len(X), dtype=np.bool_)
             for place, own in products:
                 rows, usual = own[~np.isnan(cells[own])], int(self.longest[place, j])
-                lengths = _run_lengths(values := cells[rows])
+                lengths = stays_of(values := cells[rows])
                 is_long = lengths >= max(_HEADROOM * usual, _SHORTEST)
                 if usual and is_long.any() and not _is_sorted_by(values, len(lengths)):
                     is_stuck[rows] = is_long.repeat(lengths)
@@ -58,10 +59,6 @@ class Runs:
         require(self.by is None or inputs[self.by].categories, "product")
         n_products = 0 if self.by is None else len(inputs[self.by].categories)
         require_array(self.longest, np.int64, (n_products + 1, len(inputs)), "runs")
-
-
-def _run_lengths(values: Floats) -> Ints:
-    return np.diff(np.flatnonzero(values[1:] != values[:-1]), prepend=-1, append=len(values) - 1)
 
 
 def _is_sorted_by(values: Floats, n_runs: int) -> bool:

@@ -53,7 +53,7 @@ def learn_committee(data: Measurements, random_state: Seed) -> Blend:
     weights[weights < _LEAST_WEIGHT] = 0
     weights[:2] /= 2
     weights[-1] += weights[:2].sum()
-    growth = min(np.sqrt(len(data.X) / np.count_nonzero(folds)), _MOST_GROWTH)
+    growth = min(np.sqrt(len(data.X) / len(splits[0].training.X)), _MOST_GROWTH)
     kept = np.flatnonzero(weights[:-1])
     fitted = run_all([partial(members[n].learn, data, line, best[n], growth) for n in kept])
     fitted += [line] if weights[-1] else []

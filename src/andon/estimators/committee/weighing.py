@@ -124,9 +124,10 @@ def audition(members: Sequence[Training], weights: Floats, data: TrainingSet) ->
         held_out, training = folds == fold, sample.take(np.flatnonzero(folds != fold))
         if not training.class_counts @ training.class_weights:
             return None
+        X = sample.X[held_out]
         for place, member in enumerate(members):
             fitted = member(training)
-            answers[place][:, held_out] = fitted.predict(sample.X[held_out]).T
+            answers[place][:, held_out] = fitted.predict(X).T
             if isinstance(fitted, Network):
                 networks[place] = fitted
         if _effective_rows(shares := as_shares(importance * (folds <= fold))) >= _AMPLE_ROWS:

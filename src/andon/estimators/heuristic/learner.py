@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from andon._arrays import Floats, Ints, Mask, blocks
+from andon._arrays import LARGE_BLOCK, Floats, Ints, Mask, blocks
 from andon._kernel import kernel
 from andon.estimators.base import ClassWeight, Columns, Learner, TrainingSet
 from andon.estimators.heuristic.thresholds import Thresholds
@@ -88,7 +88,7 @@ def _scaled_moments(data: TrainingSet) -> tuple[Inputs, Floats, Floats]:
     origin = np.concatenate([np.nan_to_num(np.fmax.reduce(data.X[:1000]))[numbers], category])
     sums = np.zeros((3, data.n_classes, len(column)))
     weights = data.weights * data.class_weights[data.labels]
-    for rows in blocks(len(data.X), data.X.shape[1], 1 << 19):  # A fold is not held whole.
+    for rows in blocks(len(data.X), data.X.shape[1], LARGE_BLOCK):  # A fold is not held whole.
         labels = data.labels[rows]
         _add_up(data.X[rows], column, kind == EQUALS, origin, labels, weights[rows], sums)
     _, mean, variance = _summary(sums.sum(axis=1))

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from andon._arrays import Array, Floats, Ints, Mask, blocks
+from andon._arrays import LARGE_BLOCK, Array, Floats, Ints, Mask, blocks
 from andon._kernel import kernel
 from andon.estimators.bins import commonest_values, row_sample
 from andon.estimators.predictor import require, require_array
@@ -14,7 +14,7 @@ Scaling = Literal["robust", "standard", "range"]
 SCALINGS = get_args(Scaling)
 NUMBER, IS_GAP, EQUALS = range(3)
 _MOST_CATEGORIES = 64
-_SAMPLE_ROWS, _CELLS_TOGETHER = 20_000, 1 << 19
+_SAMPLE_ROWS = 20_000
 _ROBUST_LIMIT = 3.0
 _TRIM = 0.02
 FAR = 1e12  # Keeps any reading finite in single precision.
@@ -38,10 +38,10 @@ class Inputs:
     def encode(self, X: Floats, dtype: type) -> Array:
         encoded: Array = np.empty((len(X), len(self.column)), dtype=dtype)
         how = self.column, self.kind, self.centre, self.scale, self.squash
-        if X.size <= _CELLS_TOGETHER:
+        if X.size <= LARGE_BLOCK:
             _encode(X[:], *how, encoded)
         else:  # A large fold is not held whole.
-            for rows in blocks(len(X), X.shape[1], _CELLS_TOGETHER):
+            for rows in blocks(len(X), X.shape[1], LARGE_BLOCK):
                 _encode(X[rows], *how, encoded[rows])
         return encoded
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import polars as pl
 
-from andon._wording import number, percent
+from andon._wording import number, percent, repeated
 from andon.dataset.coded import blanked_cells, coded_rows
 from andon.dataset.rows import RowNames
 from andon.jobs.check.result import ColumnProfile, Fault, Finding
@@ -87,9 +87,7 @@ def full_list(faults: Sequence[Fault], names: RowNames) -> pl.DataFrame:
 
 
 def _for_each(texts: pl.Series | str | None, n_rows: int) -> pl.Series:
-    if isinstance(texts, pl.Series):
-        return texts
-    return pl.Series([texts], dtype=pl.String).new_from_index(0, n_rows)
+    return texts if isinstance(texts, pl.Series) else repeated(texts, n_rows)
 
 
 def _is_mostly_readings(column: pl.Series) -> bool:

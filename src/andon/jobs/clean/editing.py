@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from andon._arrays import Codes, Floats, Ints
+from andon._wording import repeated
 from andon.dataset.coded import coded_rows
 from andon.dataset.rows import RowNames
 from andon.estimators.gross_errors.slips import Cause
@@ -95,7 +96,7 @@ class Editor:
             why = (
                 "such values go with the target" if edit.spared else "nothing shows it to be wrong"
             )
-            whys = _repeated(f"far out, but {why}", len(edit.suspects))
+            whys = repeated(f"far out, but {why}", len(edit.suspects))
             self._suspects.append(self._listed(name, edit.suspects, "value", why=whys))
         if len(rows):
             new, dtype = pl.Series(edit.after[rows], nan_to_null=True), self.values[name].dtype
@@ -129,7 +130,7 @@ class Editor:
             is_lost = name in cleared or code not in known.get(name, ())
             if is_lost and not (guessed and may_be_reading(code)):
                 blanks = self.values[name].gather(rows)
-                self._put(name, rows, blanks, _repeated(GAP_CODE, len(rows)))
+                self._put(name, rows, blanks, repeated(GAP_CODE, len(rows)))
 
     def changes(self, names: RowNames) -> pl.DataFrame:
         return _in_order(self._changes, names)
@@ -165,12 +166,8 @@ class Editor:
         self.spelt[name] = cells.clone().scatter(rows, text) if is_text else self.cleaned[name]
 
     def _listed(self, name: str, rows: Ints, title: str, **more: pl.Series) -> pl.DataFrame:
-        cells, names = self.spelt[name][rows].cast(pl.String), _repeated(name, len(rows))
+        cells, names = self.spelt[name][rows].cast(pl.String), repeated(name, len(rows))
         return pl.DataFrame({"row": rows + 1, "column": names, title: cells, **more})
-
-
-def _repeated(text: str, count: int) -> pl.Series:
-    return pl.Series([text]).new_from_index(0, count)
 
 
 def _in_order(parts: Sequence[pl.DataFrame], names: RowNames) -> pl.DataFrame:

@@ -9,6 +9,7 @@ from pathlib import Path
 import polars as pl
 
 from andon._files import refuse_overwriting, short_name
+from andon._wording import repeated
 from andon._work import run_each
 from andon.errors import InputError, OutputError
 from andon.jobs.predict.inspection import Inspection, Results, count_results, inspection
@@ -20,7 +21,6 @@ from andon.messages import say
 from andon.model.columns import find_inputs
 from andon.model.drift import FEWEST_ROWS
 from andon.model.model import Model, load
-from andon.model.remarks import repeated
 from andon.options import takes
 from andon.tables.database import append_rows, is_database_url
 from andon.tables.options import ReadOptions

@@ -19,7 +19,7 @@ from andon.model.columns import UNSEEN, Input, encode, find_inputs
 from andon.model.estimate import Estimate
 from andon.model.model import Model
 from andon.model.remarks import joined
-from andon.model.status import Judgement, judge, tolerances
+from andon.model.status import Judgement, judge
 from andon.tables.gap_codes import find_gap_codes
 from andon.tables.names import find_column, matching_columns
 from andon.tables.options import DeclaredRole
@@ -77,7 +77,7 @@ def new_parts(model: Model, dataset: Dataset, *, find_codes: bool) -> Study:
     if (is_old := _already_learnt(model, dataset, X, notes)).any():
         dataset, X = _at(dataset, ~is_old), X[~is_old]
         columns = [cells.filter(~is_old) for cells in columns]
-    missed = tolerances(model).missed
+    missed = model.tolerances.missed
     for column, is_missed, blank in zip(inputs, missed, np.isnan(X).mean(axis=0), strict=True):
         if is_missed and blank > 0.5:
             raise InputError(

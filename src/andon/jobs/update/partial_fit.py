@@ -98,7 +98,7 @@ def learn_more(
     answers = np.zeros((len(study.y), len(members) * len(model.classes)))
     tasks: list[Callable[[], Any]] = [partial(taught, None)]
     tasks += [partial(test, fold) for fold in split.folds]
-    # Each thread holds a copy of its fold. Together they may be as large as the table.
+    # Each thread needs about as much memory as its fold. Together they may equal the table.
     fold_bytes = min(len(split.folds[0].train), FOLD_ROWS) * study.X[0].nbytes
     n_threads = max(study.X.nbytes, _SMALL_BYTES) // fold_bytes
     learnt = run_all(tasks, "Learning and testing", progress, n_threads)[0]
